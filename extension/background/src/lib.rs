@@ -1,0 +1,1 @@
+//! The extension's browser bindings and links.

@@ -1,0 +1,76 @@
+//! What the engine needs from the runtime that holds it. Everything crosses as JSON, so the engine runs natively too.
+
+use async_trait::async_trait;
+use futures::future::LocalBoxFuture;
+use serde_json::Value;
+
+/// The extension APIs, a clock and a source of randomness.
+#[async_trait(?Send)]
+pub trait Host {
+    /// Milliseconds since the Unix epoch.
+    fn now_ms(&self) -> u64;
+    /// Dropping the future cancels its timer.
+    fn sleep(&self, ms: u64) -> LocalBoxFuture<'static, ()>;
+    fn spawn(&self, task: LocalBoxFuture<'static, ()>);
+    fn fill_random(&self, bytes: &mut [u8]);
+    /// Whether a namespace or function such as `debugger` or `tabs.group` exists.
+    fn offers(&self, path: &str) -> bool;
+    /// Calls a function such as `tabs.get`. `undefined` comes back as null, and a failure as its message.
+    ///
+    /// Calls reach the browser in the order in which their futures are first polled.
+    async fn call(&self, path: &str, args: Vec<Value>) -> Result<Value, String>;
+    /// Drops and redials every link, after the replies that are on their way.
+    fn reconnect(&self);
+}
+
+/// The link that a request came in on.
+#[async_trait(?Send)]
+pub trait Relay {
+    /// Sends an MCP notification, such as progress, to the client of this request.
+    fn notify(&self, notification: Value);
+    fn offers(&self, service: &str) -> bool;
+    /// Asks for what only a relay can do, such as keeping a file.
+    async fn service(&self, service: &str, params: Value) -> Result<Value, String>;
+}
+
+/// Who sent a request, as the relay saw it.
+#[derive(Clone, Debug, Default)]
+pub struct Caller {
+    /// Tells callers apart across links: the session, or else the credential and client name.
+    pub key: String,
+    pub client_name: Option<String>,
+    /// The MCP revision in force.
+    pub revision: Option<String>,
+    pub toolset: Option<String>,
+    pub via_gateway: bool,
+}
+
+/// The state of the two links.
+#[derive(Clone, Debug, Default)]
+pub struct Links {
+    /// `http(s)://host:port` of each configured relay. Agents may not open these.
+    pub relay_origins: Vec<String>,
+    pub device_id: Option<String>,
+    pub has_token: bool,
+    pub gateway_connected: bool,
+    pub local_connected: bool,
+}
+
+/// The browser events to pass to [`crate::Engine::on_event`], where the browser has them.
+pub const EVENTS: &[&str] = &[
+    "debugger.onDetach",
+    "debugger.onEvent",
+    "downloads.onChanged",
+    "downloads.onCreated",
+    "notifications.onClicked",
+    "tabs.onCreated",
+    "tabs.onRemoved",
+    "webNavigation.onBeforeNavigate",
+    "webNavigation.onCommitted",
+    "webNavigation.onCompleted",
+    "webNavigation.onCreatedNavigationTarget",
+    "webNavigation.onDOMContentLoaded",
+    "webNavigation.onErrorOccurred",
+    "webNavigation.onHistoryStateUpdated",
+    "webNavigation.onReferenceFragmentUpdated",
+];

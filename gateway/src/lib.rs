@@ -1,0 +1,1 @@
+//! The Cloudflare Worker that relays MCP to a browser.

@@ -1,0 +1,1 @@
+//! MCP messages, tunnel frames and relay logic, without I/O.
