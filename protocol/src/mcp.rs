@@ -1,0 +1,48 @@
+//! JSON-RPC replies and MCP revisions.
+
+use serde_json::{Value, json};
+
+pub const PARSE_ERROR: i64 = -32700;
+pub const INVALID_REQUEST: i64 = -32600;
+pub const METHOD_NOT_FOUND: i64 = -32601;
+pub const INVALID_PARAMS: i64 = -32602;
+pub const INTERNAL_ERROR: i64 = -32603;
+/// The relay could not deliver a request or its reply.
+pub const RELAY_ERROR: i64 = -32000;
+/// A device's answer to an envelope whose token is not its own.
+pub const TOKEN_MISMATCH: i64 = -32001;
+
+pub const SERVER_NAME: &str = "browser-mcp";
+pub const LATEST_REVISION: &str = "2025-11-25";
+/// In force for a request with neither a session nor a version header.
+pub const ASSUMED_REVISION: &str = "2025-03-26";
+/// The revisions that open with `initialize`, oldest first.
+pub const REVISIONS: [&str; 4] = ["2024-11-05", ASSUMED_REVISION, "2025-06-18", LATEST_REVISION];
+
+pub fn result(id: &Value, result: Value) -> Value {
+    // `json!` would copy the result, which can be megabytes.
+    Value::from_iter([("jsonrpc", "2.0".into()), ("id", id.clone()), ("result", result)])
+}
+
+pub fn error(id: &Value, code: i64, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+}
+
+/// A failed `tools/call`. Clients show this to the model, which they seldom do with a JSON-RPC or HTTP error.
+pub fn tool_failure(id: &Value, message: &str) -> Value {
+    result(id, json!({"content": [{"type": "text", "text": message}], "isError": true}))
+}
+
+/// The requested revision if it is supported, else the latest.
+pub fn negotiate_revision(requested: Option<&str>) -> &'static str {
+    REVISIONS.into_iter().find(|revision| Some(*revision) == requested).unwrap_or(LATEST_REVISION)
+}
+
+pub fn initialize_result(requested_revision: Option<&str>, instructions: &str) -> Value {
+    json!({
+        "protocolVersion": negotiate_revision(requested_revision),
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": SERVER_NAME, "version": env!("CARGO_PKG_VERSION")},
+        "instructions": instructions,
+    })
+}
