@@ -1,0 +1,205 @@
+//! Keeps the links in step with the settings, and the engine, the icon and the popup in step with the links.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use browser_mcp_engine::Engine;
+use browser_mcp_engine::host::Links;
+use futures::FutureExt;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::link::{KEEPALIVE_MS, Kind, Link, Problem, Status};
+use crate::platform::Platform;
+use crate::settings::{Fields, STORAGE_KEY, Saved, Settings};
+
+const ALARM: &str = "links";
+/// In `storage.session`: the links whose place another browser took. A restarted background must not take it back.
+const HELD_KEY: &str = "heldLinks";
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Command {
+    State,
+    Wake,
+    Resume,
+    Connect { link: Kind, fields: Fields },
+    Disconnect { link: Kind },
+}
+
+pub struct Control {
+    platform: Platform,
+    engine: Rc<Engine>,
+    settings: RefCell<Settings>,
+    /// Why the stored or launch settings could not be used.
+    settings_fault: RefCell<Option<String>>,
+    links: RefCell<HashMap<Kind, Rc<Link>>>,
+    beating: Cell<bool>,
+}
+
+impl Control {
+    pub async fn start(platform: Platform, engine: Rc<Engine>, loaded: crate::startup::Loaded) -> Rc<Self> {
+        let stored = platform.host.call("storage.session.get", vec![json!(HELD_KEY)]).await.unwrap_or_default();
+        let held = stored.get(HELD_KEY).and_then(|held| Vec::<Kind>::deserialize(held).ok()).unwrap_or_default();
+        let control = Rc::new(Self {
+            platform,
+            engine,
+            settings: RefCell::new(loaded.settings),
+            settings_fault: RefCell::new(loaded.fault),
+            links: RefCell::default(),
+            beating: Cell::default(),
+        });
+        control.follow_settings(&held);
+        control
+    }
+
+    pub fn wake(&self) {
+        self.links.borrow().values().for_each(|link| link.wake());
+    }
+
+    pub fn reconnect(&self) {
+        for link in self.links.borrow().values() {
+            self.platform.host.spawn(Link::reconnect(Rc::downgrade(link)).boxed_local());
+        }
+    }
+
+    /// Answers one of the extension's own pages.
+    pub async fn answer(self: &Rc<Self>, message: Value) -> Value {
+        let outcome = match Command::deserialize(message) {
+            Ok(command) => self.obey(command).await,
+            Err(error) => Err(json!({"message": format!("Unknown message: {error}")})),
+        };
+        match outcome {
+            Ok(()) => json!({
+                "gateway": self.view(Kind::Gateway),
+                "local": self.view(Kind::Local),
+                "overview": self.engine.overview(),
+            }),
+            Err(error) => json!({"error": error}),
+        }
+    }
+
+    async fn obey(self: &Rc<Self>, command: Command) -> Result<(), Value> {
+        match command {
+            Command::State => {}
+            Command::Wake => self.wake(),
+            Command::Resume => self.engine.resume().await,
+            Command::Connect { link: kind, fields } => {
+                let target = fields.target(kind).map_err(|bad| json!(bad))?;
+                if let Some(link) = self.links.borrow().get(&kind).filter(|link| *link.target() == target) {
+                    link.insist();
+                }
+                *self.settings.borrow_mut().link_mut(kind) = Saved { enabled: true, fields: target.into() };
+                self.commit().await?;
+            }
+            Command::Disconnect { link: kind } => {
+                self.settings.borrow_mut().link_mut(kind).enabled = false;
+                self.commit().await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn commit(self: &Rc<Self>) -> Result<(), Value> {
+        self.settings_fault.take();
+        self.follow_settings(&[]);
+        let items = json!({STORAGE_KEY: *self.settings.borrow()});
+        match self.platform.host.call("storage.local.set", vec![items]).await {
+            Ok(_) => Ok(()),
+            Err(error) => {
+                Err(json!({"message": format!("The change could not be saved, so it will not last: {error}")}))
+            }
+        }
+    }
+
+    fn follow_settings(self: &Rc<Self>, held: &[Kind]) {
+        for kind in Kind::ALL {
+            let saved = self.settings.borrow().link(kind).clone();
+            let mut links = self.links.borrow_mut();
+            match saved.fields.target(kind).ok().filter(|_| saved.enabled) {
+                None => drop(links.remove(&kind)),
+                Some(target) if links.get(&kind).is_some_and(|link| *link.target() == target) => {}
+                Some(target) => {
+                    let status = if held.contains(&kind) { Status::Failed(Problem::Held) } else { Status::Connecting };
+                    let control = Rc::downgrade(self);
+                    let on_change = move || control.upgrade().iter().for_each(|control| control.announce());
+                    links.insert(kind, Rc::new(Link::start(&self.platform, target, status, on_change)));
+                }
+            }
+        }
+        self.announce();
+        if self.links.borrow().is_empty() {
+            self.tell("alarms.clear", vec![json!(ALARM)]);
+        } else {
+            // The alarm restarts a background that the browser stopped all the same.
+            self.tell("alarms.create", vec![json!(ALARM), json!({"periodInMinutes": 0.5})]);
+            if !self.beating.replace(true) {
+                self.platform.host.spawn(self.clone().stay_awake().boxed_local());
+            }
+        }
+    }
+
+    /// Firefox and Safari count only API calls as activity, and so does Chromium while no socket is open.
+    async fn stay_awake(self: Rc<Self>) {
+        while !self.links.borrow().is_empty() {
+            self.tell("runtime.getPlatformInfo", Vec::new());
+            self.platform.host.sleep(KEEPALIVE_MS).await;
+        }
+        self.beating.set(false);
+    }
+
+    fn status(&self, kind: Kind) -> Option<Status> {
+        self.links.borrow().get(&kind).map(|link| link.status())
+    }
+
+    fn announce(&self) {
+        let target = |kind| self.settings.borrow().link(kind).fields.target(kind).ok();
+        let names_with = |status| -> Vec<_> {
+            Kind::ALL.into_iter().filter(|&kind| self.status(kind) == Some(status)).map(Kind::name).collect()
+        };
+        let gateway = target(Kind::Gateway);
+        self.engine.set_links(Links {
+            relay_origins: Kind::ALL.into_iter().filter_map(target).map(|target| target.address.origin()).collect(),
+            has_token: gateway.is_some(),
+            device_id: gateway.map(|gateway| gateway.device_id),
+            gateway_connected: self.status(Kind::Gateway) == Some(Status::Connected),
+            local_connected: self.status(Kind::Local) == Some(Status::Connected),
+        });
+
+        let connected = names_with(Status::Connected);
+        let (colour, title) = if connected.is_empty() {
+            ("grey", "Browser MCP: not connected".into())
+        } else {
+            ("green", format!("Browser MCP: connected ({})", connected.join(", ")))
+        };
+        let icon = |size: u8| format!("/icons/{colour}-{size}.png");
+        self.tell("action.setIcon", vec![json!({"path": {"16": icon(16), "32": icon(32)}})]);
+        self.tell("action.setTitle", vec![json!({"title": title})]);
+        self.tell("storage.session.set", vec![json!({HELD_KEY: names_with(Status::Failed(Problem::Held))})]);
+    }
+
+    fn view(&self, kind: Kind) -> Value {
+        let saved = self.settings.borrow().link(kind).clone();
+        let target = saved.fields.target(kind);
+        let (state, problem) = match (self.status(kind), &target) {
+            (Some(Status::Connected), _) => ("connected", None),
+            (Some(Status::Connecting), _) => ("connecting", None),
+            (Some(Status::Failed(problem)), Ok(target)) => ("failed", Some(problem.describe(target))),
+            (_, Err(bad)) if saved.enabled => ("failed", Some(("bad-input", bad.message.clone()))),
+            _ => ("off", self.settings_fault.borrow().clone().map(|fault| ("settings", fault))),
+        };
+        json!({
+            "state": state,
+            "problem": problem.map(|(cause, message)| json!({"cause": cause, "message": message})),
+            "fields": saved.fields,
+            "mcpUrl": target.ok().map(|target| target.mcp_url()),
+        })
+    }
+
+    /// For calls that the links can do without, in a browser that lacks or refuses them.
+    fn tell(&self, path: &'static str, args: Vec<Value>) {
+        let host = self.platform.host.clone();
+        self.platform.host.spawn(async move { drop(host.call(path, args).await) }.boxed_local());
+    }
+}

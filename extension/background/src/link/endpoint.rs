@@ -1,0 +1,158 @@
+//! Joins a tunnel to the engine and to whichever socket is current.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use browser_mcp_engine::host::Relay;
+use browser_mcp_protocol::tunnel::DeviceFrame;
+use futures::FutureExt;
+use futures::channel::oneshot;
+use serde_json::Value;
+
+use super::Target;
+use super::tunnel::{self, Call, Step, Ticket, Tunnel};
+use crate::platform::{Platform, Socket};
+
+const NOT_ALLOWED: i32 = -32001;
+
+pub struct Endpoint {
+    platform: Platform,
+    tunnel: RefCell<Tunnel>,
+    /// Only ever a socket whose other end may see replies.
+    socket: RefCell<Option<Rc<dyn Socket>>>,
+    services: RefCell<HashMap<String, oneshot::Sender<Result<Value, String>>>>,
+    services_asked: Cell<u64>,
+}
+
+impl Endpoint {
+    pub fn new(platform: Platform, target: Target) -> Rc<Self> {
+        Rc::new(Self {
+            platform,
+            tunnel: RefCell::new(Tunnel::new(target)),
+            socket: RefCell::default(),
+            services: RefCell::default(),
+            services_asked: Cell::default(),
+        })
+    }
+
+    pub fn attach(&self, socket: Rc<dyn Socket>) {
+        self.socket.replace(Some(socket));
+    }
+
+    pub fn detach(&self) {
+        self.socket.take();
+        self.services.take();
+        self.tunnel.borrow_mut().socket_closed();
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.tunnel.borrow().is_idle()
+    }
+
+    pub fn expire(&self) {
+        self.tunnel.borrow_mut().expire(self.platform.host.now_ms());
+    }
+
+    /// Returns whether the frame was the relay's `registered`.
+    pub fn receive(self: &Rc<Self>, text: &str) -> bool {
+        let step = self.tunnel.borrow_mut().receive(text);
+        match step {
+            Step::Registered { publish_catalogue } => {
+                if publish_catalogue {
+                    self.send([DeviceFrame::Catalogue { catalogue: self.platform.server.catalogue() }.to_text()]);
+                }
+                return true;
+            }
+            Step::Send(frames) => self.send(frames),
+            Step::Serve(call) => self.platform.host.spawn(self.clone().serve(*call).boxed_local()),
+            Step::EndSession(key) => {
+                // Spawned like a call, so that it cannot overtake the session's last ones.
+                let server = self.platform.server.clone();
+                self.platform.host.spawn(async move { server.end_session(&key) }.boxed_local());
+            }
+            Step::ServiceResult(id, outcome) => {
+                if let Some(waiter) = self.services.borrow_mut().remove(&id) {
+                    let _ = waiter.send(outcome);
+                }
+            }
+            Step::Nothing => {}
+        }
+        false
+    }
+
+    /// Stops what this relay's agents are still doing.
+    pub async fn cancel_all(self: &Rc<Self>) {
+        let cancellations = self.tunnel.borrow().cancellations();
+        for (notification, caller) in cancellations {
+            let relay = Rc::new(CallRelay { endpoint: self.clone(), ticket: None });
+            self.platform.server.serve(notification, caller, relay).await;
+        }
+    }
+
+    async fn serve(self: Rc<Self>, Call { ticket, request, caller, read_only }: Call) {
+        let server = &self.platform.server;
+        let response = if read_only && !only_reads(&request, &server.catalogue(), caller.toolset.as_deref()) {
+            let message = "This credential may only read, and that tool can change things";
+            Some(tunnel::error(request.get("id"), NOT_ALLOWED, message))
+        } else {
+            let relay = Rc::new(CallRelay { endpoint: self.clone(), ticket: Some(ticket.clone()) });
+            server.serve(request, caller, relay).await
+        };
+        let frames = self.tunnel.borrow_mut().finish(&ticket, response, self.platform.host.now_ms());
+        self.send(frames);
+    }
+
+    fn send(&self, frames: impl IntoIterator<Item = String>) {
+        if let Some(socket) = &*self.socket.borrow() {
+            frames.into_iter().for_each(|frame| socket.send(&frame));
+        }
+    }
+}
+
+fn only_reads(request: &Value, catalogue: &Value, toolset: Option<&str>) -> bool {
+    let Some(method) = request.get("method") else { return false };
+    let tools =
+        catalogue.get("toolsets").and_then(|sets| sets.get(toolset.unwrap_or("full"))?.get("tools")?.as_array());
+    method != "tools/call"
+        || tools.into_iter().flatten().any(|tool| {
+            tool.get("name") == request.pointer("/params/name")
+                && tool.pointer("/annotations/readOnlyHint") == Some(&Value::Bool(true))
+        })
+}
+
+struct CallRelay {
+    endpoint: Rc<Endpoint>,
+    ticket: Option<Ticket>,
+}
+
+#[async_trait(?Send)]
+impl Relay for CallRelay {
+    fn notify(&self, notification: Value) {
+        let frame = self.ticket.as_ref().and_then(|ticket| self.endpoint.tunnel.borrow().notify(ticket, notification));
+        self.endpoint.send(frame);
+    }
+
+    fn offers(&self, service: &str) -> bool {
+        self.endpoint.tunnel.borrow().offers(service)
+    }
+
+    async fn service(&self, service: &str, params: Value) -> Result<Value, String> {
+        let endpoint = &self.endpoint;
+        if endpoint.socket.borrow().is_none() {
+            return Err(format!("The link to the relay is down, so {service} was not tried"));
+        }
+        if !self.offers(service) {
+            return Err(format!("This relay does not offer {service}"));
+        }
+        let id = endpoint.services_asked.replace(endpoint.services_asked.get() + 1).to_string();
+        let (waiter, outcome) = oneshot::channel();
+        endpoint.services.borrow_mut().retain(|_, waiter| !waiter.is_canceled());
+        endpoint.services.borrow_mut().insert(id.clone(), waiter);
+        endpoint.send([DeviceFrame::Service { id, service: service.into(), params }.to_text()]);
+        outcome
+            .await
+            .unwrap_or_else(|_| Err(format!("The link to the relay closed during {service}; its outcome is unknown")))
+    }
+}

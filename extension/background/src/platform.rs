@@ -1,0 +1,67 @@
+//! What the links need beyond the engine's `Host`, as traits so that they run natively under test.
+
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use browser_mcp_engine::Engine;
+use browser_mcp_engine::host::{Caller, Host, Relay};
+use futures::channel::mpsc::UnboundedSender;
+use serde_json::Value;
+
+#[derive(Debug)]
+pub enum SocketEvent {
+    Opened,
+    Text(String),
+    Closed { code: u16 },
+}
+
+pub trait Socket {
+    /// Closes after what was sent has left.
+    fn close(&self, code: u16);
+    fn send(&self, text: &str);
+    fn unsent_bytes(&self) -> u64;
+}
+
+#[derive(Clone, Debug)]
+pub struct HttpAnswer {
+    pub status: u16,
+    pub body: String,
+}
+
+#[async_trait(?Send)]
+pub trait Network {
+    /// `None` when the browser refuses even to try.
+    fn dial(&self, url: &str, events: UnboundedSender<SocketEvent>) -> Option<Box<dyn Socket>>;
+    /// `fetch` with its options. `None` when nothing answered in time.
+    async fn request(&self, url: &str, options: Value) -> Option<HttpAnswer>;
+}
+
+/// The part of the engine that a link talks to.
+#[async_trait(?Send)]
+pub trait Server {
+    async fn serve(&self, request: Value, caller: Caller, relay: Rc<dyn Relay>) -> Option<Value>;
+    fn catalogue(&self) -> Value;
+    fn end_session(&self, caller_key: &str);
+}
+
+#[async_trait(?Send)]
+impl Server for Rc<Engine> {
+    async fn serve(&self, request: Value, caller: Caller, relay: Rc<dyn Relay>) -> Option<Value> {
+        Engine::serve(self, request, caller, relay).await
+    }
+
+    fn catalogue(&self) -> Value {
+        Engine::catalogue(self)
+    }
+
+    fn end_session(&self, caller_key: &str) {
+        Engine::end_session(self, caller_key);
+    }
+}
+
+#[derive(Clone)]
+pub struct Platform {
+    pub host: Rc<dyn Host>,
+    pub network: Rc<dyn Network>,
+    pub server: Rc<dyn Server>,
+}

@@ -1,0 +1,210 @@
+//! What the owner has set for each link, as it is kept in `storage.local`.
+
+use browser_mcp_protocol::Secret;
+use browser_mcp_protocol::tunnel::is_device_id;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::address::{Address, clean};
+use crate::link::{Kind, Target};
+
+pub const STORAGE_KEY: &str = "links";
+const VERSION: u32 = 1;
+const MAX_SECRET_LENGTH: usize = 1024;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    version: u32,
+    #[serde(default)]
+    gateway: Saved,
+    #[serde(default)]
+    local: Saved,
+    /// The `launch.json` that was applied last, so that it does not undo the owner's later changes.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    launch: Value,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Saved {
+    #[serde(default)]
+    pub enabled: bool,
+    #[serde(flatten)]
+    pub fields: Fields,
+}
+
+/// A link's form in the popup. The gateway uses `device_id` and `token`, and the local server `code`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Fields {
+    address: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    device_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token: Option<Secret>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<Secret>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct BadField {
+    pub field: &'static str,
+    pub message: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { version: VERSION, gateway: Saved::default(), local: Saved::default(), launch: Value::Null }
+    }
+}
+
+impl Settings {
+    pub fn read(stored: Option<&Value>) -> Result<Self, String> {
+        let Some(stored) = stored else { return Ok(Self::default()) };
+        check_version(stored).map_err(|why| format!("The saved settings {why}. Connect again to replace them."))?;
+        Self::deserialize(stored).map_err(|_| "The saved settings are damaged. Connect again to replace them.".into())
+    }
+
+    pub fn link(&self, kind: Kind) -> &Saved {
+        match kind {
+            Kind::Gateway => &self.gateway,
+            Kind::Local => &self.local,
+        }
+    }
+
+    pub fn link_mut(&mut self, kind: Kind) -> &mut Saved {
+        match kind {
+            Kind::Gateway => &mut self.gateway,
+            Kind::Local => &mut self.local,
+        }
+    }
+
+    /// Takes the links that a launcher's file names, unless this same file was applied before.
+    pub fn apply_launch(&mut self, launch: Value) -> Result<(), String> {
+        check_version(&launch).map_err(|why| format!("The settings in launch.json {why}."))?;
+        if launch == self.launch {
+            return Ok(());
+        }
+        for kind in Kind::ALL {
+            if let Some(link) = launch.get(kind.name()).filter(|link| link.is_object()) {
+                let text = |name| link.get(name).and_then(Value::as_str);
+                let fields = Fields {
+                    address: text("url").unwrap_or_default().into(),
+                    device_id: text("deviceId").unwrap_or_default().into(),
+                    token: text("token").map(Secret::new),
+                    code: text("secret").map(Secret::new),
+                };
+                *self.link_mut(kind) = Saved { enabled: true, fields };
+            }
+        }
+        self.launch = launch;
+        Ok(())
+    }
+}
+
+fn check_version(value: &Value) -> Result<(), String> {
+    match value.get("version") {
+        Some(version) if *version == VERSION => Ok(()),
+        Some(version) => Err(format!("have version {version}, and this extension reads version {VERSION}")),
+        None => Err("have no version".into()),
+    }
+}
+
+impl Fields {
+    pub fn target(&self, kind: Kind) -> Result<Target, BadField> {
+        let bad_address = |message| BadField { field: "address", message };
+        if kind == Kind::Local {
+            let address = Address::local(&self.address).map_err(bad_address)?;
+            let code = self.code.as_ref().map_or("", Secret::expose);
+            let secret = secret("code", code, "Enter the pairing code that `browser-mcp pair` prints.")?;
+            return Ok(Target { kind, address, device_id: kind.name().into(), secret });
+        }
+        let pasted = Address::gateway(&self.address).map_err(bad_address)?;
+        let device_id = pasted.device_id.unwrap_or_else(|| clean(&self.device_id).into());
+        if !is_device_id(&device_id) {
+            let message = "Enter a device ID of 1 to 128 letters, digits, _, - or dots.".into();
+            return Err(BadField { field: "deviceId", message });
+        }
+        let token = clean(pasted.token.as_deref().or(self.token.as_ref().map(Secret::expose)).unwrap_or_default());
+        let secret = secret("token", token.strip_prefix("Bearer ").unwrap_or(token), "Enter the device's token.")?;
+        Ok(Target { kind, address: pasted.address, device_id, secret })
+    }
+}
+
+impl From<Target> for Fields {
+    fn from(target: Target) -> Self {
+        let address = target.address.origin();
+        match target.kind {
+            Kind::Gateway => Self { address, device_id: target.device_id, token: Some(target.secret), code: None },
+            Kind::Local => Self { address, code: Some(target.secret), ..Self::default() },
+        }
+    }
+}
+
+fn secret(field: &'static str, typed: &str, when_empty: &str) -> Result<Secret, BadField> {
+    let message = match clean(typed) {
+        "" => when_empty.into(),
+        long if long.len() > MAX_SECRET_LENGTH => {
+            format!("That {field} is longer than {MAX_SECRET_LENGTH} characters.")
+        }
+        secret => return Ok(Secret::new(secret)),
+    };
+    Err(BadField { field, message })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn target(kind: Kind, fields: Value) -> Result<Value, &'static str> {
+        let target = Fields::deserialize(fields).unwrap().target(kind).map_err(|bad| bad.field)?;
+        Ok(json!(Fields::from(target)))
+    }
+
+    #[test]
+    fn saves_what_was_typed_in_clean_form() {
+        let saved = json!({"address": "https://gw.example.com", "deviceId": "desk", "token": "t0k"});
+        for typed in [
+            json!({"address": " gw.example.com/ ", "deviceId": " desk\n", "token": "Bearer t0k "}),
+            json!({"address": "https://gw.example.com/mcp/desk?token=t0k", "deviceId": "old", "token": ""}),
+        ] {
+            assert_eq!(target(Kind::Gateway, typed), Ok(saved.clone()));
+        }
+    }
+
+    #[test]
+    fn names_the_bad_field() {
+        assert_eq!(target(Kind::Gateway, json!({})), Err("address"));
+        assert_eq!(target(Kind::Gateway, json!({"address": "a.b", "deviceId": "../x", "token": "t"})), Err("deviceId"));
+        assert_eq!(target(Kind::Gateway, json!({"address": "a.b", "deviceId": "d", "token": " "})), Err("token"));
+        assert_eq!(target(Kind::Local, json!({})), Err("code"));
+        assert_eq!(target(Kind::Local, json!({"code": "a".repeat(2000)})), Err("code"));
+    }
+
+    #[test]
+    fn a_launch_file_is_applied_once_and_only_to_the_links_it_names() {
+        let launch = |port: u16| json!({"version": 1, "local": {"url": format!("127.0.0.1:{port}"), "secret": "s"}});
+        let mut settings = Settings::default();
+        settings.gateway.fields.address = "mine.example.com".into();
+        settings.apply_launch(launch(1000)).unwrap();
+        assert!(settings.local.enabled);
+
+        settings.local.enabled = false;
+        let mut settings = Settings::read(Some(&json!(settings))).unwrap();
+        settings.apply_launch(launch(1000)).unwrap();
+        assert!(!settings.local.enabled);
+
+        settings.apply_launch(launch(2000)).unwrap();
+        assert!(settings.local.enabled);
+        assert_eq!(settings.local.fields.target(Kind::Local).unwrap().address.port(), 2000);
+        assert_eq!(settings.gateway.fields.address, "mine.example.com");
+    }
+
+    #[test]
+    fn another_version_is_refused_by_name() {
+        assert!(Settings::read(Some(&json!({"version": 2}))).unwrap_err().contains("version 2"));
+        assert!(Settings::read(Some(&json!({"version": 1, "local": 3}))).unwrap_err().contains("damaged"));
+        assert!(Settings::default().apply_launch(json!({})).unwrap_err().contains("no version"));
+    }
+}

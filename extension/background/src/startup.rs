@@ -1,0 +1,44 @@
+//! Reads the settings, and a launcher's `launch.json`, before anything else looks at storage.
+
+use browser_mcp_engine::host::Host;
+use serde_json::{Value, json};
+
+use crate::address::clean;
+use crate::platform::Network;
+use crate::settings::{STORAGE_KEY, Settings};
+
+pub struct Loaded {
+    pub settings: Settings,
+    /// What could not be read, in words for the owner. It stays in storage until they replace it.
+    pub fault: Option<String>,
+}
+
+pub async fn load(host: &dyn Host, network: &dyn Network) -> Loaded {
+    // Content scripts share a process with pages. Not every browser can keep storage from them.
+    let guard = host.call("storage.local.setAccessLevel", vec![json!({"accessLevel": "TRUSTED_CONTEXTS"})]);
+    let stored = host.call("storage.local.get", vec![json!(STORAGE_KEY)]);
+    let (_, stored, launch) = futures::join!(guard, stored, read_launch(host, network));
+
+    let stored = stored.map_err(|error| format!("The saved settings could not be read: {error}"));
+    let mut loaded = match stored.and_then(|items| Settings::read(items.get(STORAGE_KEY))) {
+        Ok(settings) => Loaded { settings, fault: None },
+        Err(fault) => Loaded { settings: Settings::default(), fault: Some(fault) },
+    };
+    if let Some(text) = launch {
+        loaded.fault = apply_launch(host, &mut loaded.settings, &text).await.err();
+    }
+    loaded
+}
+
+async fn read_launch(host: &dyn Host, network: &dyn Network) -> Option<String> {
+    let url = host.call("runtime.getURL", vec![json!("launch.json")]).await.ok()?;
+    network.request(url.as_str()?, json!({})).await.filter(|answer| answer.status == 200).map(|answer| answer.body)
+}
+
+async fn apply_launch(host: &dyn Host, settings: &mut Settings, text: &str) -> Result<(), String> {
+    let launch: Value =
+        serde_json::from_str(clean(text)).map_err(|error| format!("launch.json is not JSON: {error}"))?;
+    settings.apply_launch(launch)?;
+    let saved = host.call("storage.local.set", vec![json!({STORAGE_KEY: settings, "launched": true})]).await;
+    saved.map(drop).map_err(|error| format!("The settings in launch.json could not be saved: {error}"))
+}
