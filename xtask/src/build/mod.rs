@@ -1,0 +1,119 @@
+//! Builds what is stale. Cargo judges the Rust code; `output` judges what is made from it.
+
+mod extension;
+mod output;
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, bail};
+
+use crate::{
+    files,
+    process::{self, which},
+    setting, setup,
+};
+
+pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
+const ESBUILD: &str = "node_modules/.bin/esbuild";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Profile {
+    Dev,
+    Release,
+}
+
+impl Profile {
+    pub fn from_env() -> Result<Self> {
+        match setting("BROWSER_MCP_PROFILE").as_deref() {
+            None | Some("release") => Ok(Self::Release),
+            Some("dev") => Ok(Self::Dev),
+            Some(other) => bail!("BROWSER_MCP_PROFILE is {other:?}; use dev or release"),
+        }
+    }
+
+    fn name(self) -> &'static str {
+        if self == Self::Dev { "dev" } else { "release" }
+    }
+
+    fn folder(self) -> &'static str {
+        if self == Self::Dev { "debug" } else { "release" }
+    }
+
+    pub fn server(self) -> PathBuf {
+        Path::new("target").join(self.folder()).join("browser-mcp")
+    }
+
+    /// wasm-opt only shrinks the output, so a toolchain without it will do.
+    fn wasm_opt(self) -> Option<PathBuf> {
+        which("wasm-opt").filter(|_| self == Self::Release)
+    }
+
+    fn cargo_build(self, package: &str) -> Command {
+        let mut command = Command::new("cargo");
+        command.args(["build", "--profile", self.name(), "--package", package]);
+        command
+    }
+
+    /// Gives the path of the compiled module.
+    fn compile_wasm(self, package: &str, env: &[(&str, &str)]) -> Result<PathBuf> {
+        process::run(self.cargo_build(package).args(["--lib", "--target", WASM_TARGET]).envs(env.iter().copied()))?;
+        let module = format!("{}.wasm", package.replace('-', "_"));
+        Ok(Path::new("target").join(WASM_TARGET).join(self.folder()).join(module))
+    }
+}
+
+pub fn main(args: &[String]) -> Result<()> {
+    let profile = Profile::from_env()?;
+    let part = |name: &String| -> Result<fn(Profile) -> Result<()>> {
+        match name.as_str() {
+            "extension" => Ok(extension::build),
+            "gateway" => Ok(gateway),
+            "server" if profile == Profile::Release => {
+                Ok(|profile| extension::build(profile).and_then(|()| server(profile)))
+            }
+            "server" => Ok(server),
+            _ => bail!("cannot build {name:?}; usage: scripts/build [extension|gateway|server]..."),
+        }
+    };
+    let parts = args.iter().map(part).collect::<Result<Vec<_>>>()?;
+    setup::ensure(&[])?;
+    if parts.is_empty() { all(profile) } else { parts.iter().try_for_each(|build| build(profile)) }
+}
+
+/// Whether the caller has asked for what is already built to be used as it is.
+pub fn skipped() -> bool {
+    setting("BROWSER_MCP_NO_BUILD").is_some_and(|value| value != "0")
+}
+
+/// A release server embeds the extension, so it comes after it. Cargo's own lock makes the compilers take turns, while
+/// one part's wasm-bindgen and wasm-opt overlap with the next part's compiler.
+pub fn all(profile: Profile) -> Result<()> {
+    process::in_parallel(&[&|| extension::build(profile).and_then(|()| server(profile)), &|| gateway(profile)])
+}
+
+fn server(profile: Profile) -> Result<()> {
+    process::run(&mut profile.cargo_build("browser-mcp"))
+}
+
+fn gateway(profile: Profile) -> Result<()> {
+    let _lock = files::lock("target/locks/gateway")?;
+    // As worker-build would call Cargo, so that it finds nothing left to compile.
+    let module = profile.compile_wasm("browser-mcp-gateway", &[("WASM_BINDGEN_USE_JS_SYS", "1")])?;
+    output::refresh(Path::new("gateway/build"), profile, &[&module], |staging| {
+        let root = env::current_dir()?;
+        let mut command = Command::new("worker-build");
+        command.current_dir("gateway").arg(format!("--{}", profile.name())).arg("--out-dir").arg(root.join(staging));
+        // Unless told where its tools are, worker-build downloads its own.
+        command.env("WASM_BINDGEN_BIN", which("wasm-bindgen").context("wasm-bindgen is missing; run scripts/setup")?);
+        command.env("ESBUILD_BIN", root.join(ESBUILD));
+        match profile.wasm_opt() {
+            Some(wasm_opt) => command.env("WASM_OPT_BIN", wasm_opt),
+            None => command.arg("--no-opt"),
+        };
+        process::run(&mut command)
+    })
+}
