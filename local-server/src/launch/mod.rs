@@ -1,0 +1,190 @@
+//! `--launch`: a browser with a profile of its own, whose extension pairs with this server by itself.
+
+mod chromium;
+mod extension;
+mod firefox;
+mod locate;
+mod process;
+
+use std::{
+    env,
+    fs::{DirBuilder, File, TryLockError},
+    os::unix::fs::DirBuilderExt,
+    path::{self, Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+
+use self::process::Process;
+
+/// The gateway link comes from the environment, because other users can read a command line.
+const GATEWAY_VARIABLES: [&str; 3] = ["BROWSER_MCP_GATEWAY_URL", "BROWSER_MCP_DEVICE_ID", "BROWSER_MCP_DEVICE_TOKEN"];
+const START_LIMIT: Duration = Duration::from_secs(100);
+
+#[derive(clap::Args, Clone, Debug)]
+#[group(id = "launch-options")]
+pub struct Options {
+    /// Start a browser with its own profile and the extension loaded
+    #[arg(long)]
+    pub launch: bool,
+    /// Which browser to start
+    #[arg(long, value_enum, default_value_t = Kind::Chromium, requires = "launch")]
+    browser: Kind,
+    /// Show no window, as when there is no display
+    #[arg(long, requires = "launch")]
+    headless: bool,
+    /// The browser's program, if it is not on PATH or in a usual place [env: BROWSER_MCP_BROWSER_PATH]
+    #[arg(long, value_name = "PATH", requires = "launch")]
+    browser_path: Option<PathBuf>,
+    /// Load the extension from this folder, not the one inside this program
+    #[arg(long, value_name = "DIR", requires = "launch")]
+    extension_dir: Option<PathBuf>,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Chromium,
+    /// The WebKit build, which has no debugger, in Chromium
+    Scripting,
+    Firefox,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Chromium => "chromium",
+            Self::Scripting => "scripting",
+            Self::Firefox => "firefox",
+        }
+    }
+
+    fn build(self) -> &'static str {
+        if self == Self::Scripting { "webkit" } else { self.name() }
+    }
+}
+
+/// What the extension needs to reach this server.
+pub struct Pairing {
+    pub state_dir: PathBuf,
+    pub local_url: String,
+    pub secret: String,
+}
+
+/// Everything that starting a browser takes, with absolute paths.
+struct Plan {
+    program: PathBuf,
+    profile: PathBuf,
+    downloads: PathBuf,
+    log: PathBuf,
+    extensions: Vec<PathBuf>,
+    headless: bool,
+    extra_args: Vec<String>,
+}
+
+/// The browser ends with this value, and with this process however that ends.
+pub struct Browser {
+    process: Process,
+    _profile_lock: File,
+}
+
+impl Browser {
+    /// Resolves when the browser has ended. It may be cancelled and called again.
+    pub async fn exited(&mut self) {
+        self.process.exited().await;
+    }
+
+    pub async fn stop(self) {
+        self.process.stop().await;
+    }
+}
+
+/// Gives `None` without `--launch`.
+pub async fn start(options: &Options, pairing: Pairing) -> Result<Option<Browser>> {
+    if !options.launch {
+        return Ok(None);
+    }
+    let kind = options.browser;
+    let state_dir = path::absolute(&pairing.state_dir)?;
+    let home = state_dir.join("browsers").join(kind.name());
+    let chosen_program = options.browser_path.clone().or_else(|| setting("BROWSER_MCP_BROWSER_PATH").map(Into::into));
+    let extra_extension = setting("BROWSER_MCP_EXTRA_EXTENSION").map(path::absolute).transpose()?;
+    let plan = Plan {
+        program: locate::browser(kind, chosen_program.as_deref())?,
+        profile: home.join("profile"),
+        downloads: state_dir.join("downloads"),
+        log: home.join("browser.log"),
+        extensions: [home.join("extension")].into_iter().chain(extra_extension).collect(),
+        headless: options.headless || !has_display(),
+        extra_args: extra_args()?,
+    };
+    let build = extension::Build::read(options.extension_dir.as_deref(), kind.build())?;
+    let links = links(&pairing)?;
+
+    create_private_dir(&plan.profile)?;
+    create_private_dir(&plan.downloads)?;
+    let profile_lock = lock_profile(&home)?;
+    let installed = home.join("extension");
+    if kind != Kind::Firefox && !build.is_at(&installed) {
+        chromium::forget_service_workers(&plan.profile)?;
+    }
+    build.install(&installed, &links).with_context(|| format!("cannot write {}", installed.display()))?;
+
+    let starting =
+        async { if kind == Kind::Firefox { firefox::start(&plan).await } else { chromium::start(&plan).await } };
+    let process = tokio::time::timeout(START_LIMIT, starting).await.map_err(Into::into).flatten();
+    let process = process
+        .with_context(|| format!("cannot start {} (its log is {})", plan.program.display(), plan.log.display()))?;
+    Ok(Some(Browser { process, _profile_lock: profile_lock }))
+}
+
+fn links(pairing: &Pairing) -> Result<Value> {
+    let local = json!({ "url": pairing.local_url, "secret": pairing.secret });
+    match GATEWAY_VARIABLES.map(setting) {
+        [None, None, None] => Ok(json!({ "version": 1, "local": local })),
+        [Some(url), Some(id), Some(token)] => {
+            Ok(json!({ "version": 1, "local": local, "gateway": { "url": url, "deviceId": id, "token": token } }))
+        }
+        _ => bail!("set all of {} or none", GATEWAY_VARIABLES.join(", ")),
+    }
+}
+
+fn extra_args() -> Result<Vec<String>> {
+    let Some(text) = setting("BROWSER_MCP_BROWSER_ARGS") else { return Ok(Vec::new()) };
+    serde_json::from_str(&text)
+        .context(r#"BROWSER_MCP_BROWSER_ARGS must be a JSON array of strings, such as ["--lang=fr"]"#)
+}
+
+fn has_display() -> bool {
+    cfg!(target_os = "macos") || setting("DISPLAY").is_some() || setting("WAYLAND_DISPLAY").is_some()
+}
+
+fn setting(name: &str) -> Option<String> {
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn create_private_dir(dir: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(dir)
+        .with_context(|| format!("cannot create {}", dir.display()))
+}
+
+/// A second browser on one profile would hand its window to the first and exit without a word.
+fn lock_profile(home: &Path) -> Result<File> {
+    let file = File::create(home.join("lock"))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => {
+            bail!("another browser-mcp is using the profile in {}; stop it or pass another --state-dir", home.display())
+        }
+        Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", home.display())),
+    }
+}
+
+/// For a removal, whose target may never have existed.
+fn allow_missing(removal: std::io::Result<()>) -> std::io::Result<()> {
+    removal.or_else(|error| if error.kind() == std::io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
