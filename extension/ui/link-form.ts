@@ -12,7 +12,8 @@ export class LinkForm {
   private view?: LinkView;
   /** Why the background turned down what was typed. It outranks the link's own problem until the next edit. */
   private refusal?: Refusal;
-  private edited = false;
+  /** Edits since the form was last saved. */
+  private edits = 0;
 
   constructor(
     private readonly link: LinkName,
@@ -26,7 +27,7 @@ export class LinkForm {
       void this.connect();
     });
     this.part(".fields").addEventListener("input", () => {
-      this.edited = true;
+      this.edits += 1;
       this.refusal = undefined;
       localStorage.setItem(this.draftKey, JSON.stringify(this.typed('input:not([type="password"])')));
       this.draw();
@@ -39,7 +40,7 @@ export class LinkForm {
     // Saved values fill the form at first, and later only while the person has typed nothing.
     for (const input of this.inputs) {
       const saved = view.fields[input.name] ?? "";
-      const untouched = !this.edited || (!this.view && !input.value);
+      const untouched = this.edits === 0 || (!this.view && !input.value);
       if (untouched && input.value !== saved) input.value = saved;
     }
     this.view = view;
@@ -58,7 +59,7 @@ export class LinkForm {
   private restoreDraft(): void {
     const draft = JSON.parse(localStorage.getItem(this.draftKey) ?? "null") as Record<string, string> | null;
     if (!draft) return;
-    this.edited = true;
+    this.edits += 1;
     for (const input of this.inputs) input.value = draft[input.name] ?? "";
   }
 
@@ -67,8 +68,10 @@ export class LinkForm {
   }
 
   private async connect(): Promise<void> {
-    if (await this.submit({ type: "connect", link: this.link, fields: this.typed() })) {
-      this.edited = false;
+    const { edits } = this;
+    const saved = await this.submit({ type: "connect", link: this.link, fields: this.typed() });
+    if (saved && this.edits === edits) {
+      this.edits = 0;
       localStorage.removeItem(this.draftKey);
     }
   }
