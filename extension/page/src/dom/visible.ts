@@ -15,6 +15,8 @@ export interface Look {
   escape?: 'absolute' | 'fixed';
   /** Its contents are not drawn, apart from the summary of a `<details>`. */
   folded: boolean;
+  /** It clips or scrolls what overflows it. */
+  clips: boolean;
   depth: number;
 }
 
@@ -36,7 +38,7 @@ function isFadingIn(el: Element): boolean {
 }
 
 function clipsToNothing(el: Element, style: CSSStyleDeclaration): boolean {
-  if (style.overflow === 'visible' || isPageRoot(el)) return false;
+  if (isPageRoot(el)) return false;
   const { width, height } = rectOf(el);
   return (width === 0 && style.overflowX !== 'visible') || (height === 0 && style.overflowY !== 'visible');
 }
@@ -57,9 +59,10 @@ export function lookWithin(el: Element, parent: Look | undefined): Look | null {
     else if (position !== 'static') escape = 'fixed';
   }
   const boxed = display !== 'inline' && display !== 'contents';
-  if (boxed && !escape && !isField(el) && clipsToNothing(el, style)) escape = style.position === 'static' ? 'absolute' : 'fixed';
+  const clips = boxed && style.overflow !== 'visible';
+  if (clips && !escape && !isField(el) && clipsToNothing(el, style)) escape = style.position === 'static' ? 'absolute' : 'fixed';
   const folded = (tag === 'details' && !hasAttr(el, 'open')) || (boxed && style.contentVisibility === 'hidden');
-  return { style, display, shown: !escape && style.visibility === 'visible', escape, folded, depth: (parent?.depth ?? 0) + 1 };
+  return { style, display, shown: !escape && style.visibility === 'visible', escape, folded, clips, depth: (parent?.depth ?? 0) + 1 };
 }
 
 /** The children that the element lets be drawn. */

@@ -1,0 +1,64 @@
+import { inPass } from '../dom/pass';
+import { pageTitle, tagOf, topElement } from '../dom/safe';
+import { clip, collapse } from '../dom/text';
+import { OpError } from '../errors';
+import { resolve } from '../ids';
+import type { Id, PageState, ReadOps } from '../protocol';
+import { describe } from './describe';
+import { accessibility, forms, html, links, tables } from './extract';
+import { find, locate } from './find';
+import { childFrames, frameKeys } from './frames';
+import { get, is, textOf } from './inspect';
+import { markdown } from './markdown';
+import { visibleText } from './plain';
+import { controlBoxes, snapshot } from './snapshot';
+
+const EXTRACTORS = new Map<string, (root: Element) => unknown>(Object.entries({ text: markdown, html, links, forms, tables, accessibility }));
+
+function state(): PageState {
+  const scroller = document.scrollingElement ?? topElement();
+  return {
+    url: location.href,
+    title: collapse(pageTitle()),
+    readyState: document.readyState,
+    viewport: { x: scrollX, y: scrollY, width: innerWidth, height: innerHeight },
+    content: { width: scroller?.scrollWidth ?? innerWidth, height: scroller?.scrollHeight ?? innerHeight },
+    pixelRatio: devicePixelRatio,
+  };
+}
+
+/** JSON writers may send null for an absent id. */
+const optional = (id: Id | null | undefined): Element | undefined => (typeof id === 'number' ? resolve(id) : undefined);
+
+function extract(mode: string, scope: Element | undefined): unknown {
+  const extractor = EXTRACTORS.get(mode);
+  if (!extractor) throw OpError.refused(`unknown mode ${JSON.stringify(mode)}; the modes are ${[...EXTRACTORS.keys()].join(', ')}`);
+  const root = scope ?? topElement();
+  if (root) return extractor(root);
+  return mode === 'text' || mode === 'html' ? '' : [];
+}
+
+function hasText(text: string): boolean {
+  const root = topElement();
+  return root !== null && collapse(visibleText(root)).normalize().includes(collapse(text).normalize());
+}
+
+function summary(el: Element): { tag: string; text: string } {
+  return { tag: tagOf(el), text: clip(collapse(textOf(el).slice(0, 1000)), 100) };
+}
+
+export const readOps: ReadOps = {
+  state,
+  snapshot: (args) => inPass(() => snapshot(optional(args.scope), args.links)),
+  locate: ({ selector }) => inPass(() => locate(selector)),
+  find: (query) => inPass(() => find(query)),
+  describe: ({ id }) => inPass(() => describe(resolve(id))),
+  extract: ({ mode, id }) => inPass(() => extract(mode, optional(id))),
+  get: (args) => inPass(() => get(resolve(args.id), args)),
+  is: ({ id, check }) => inPass(() => is(resolve(id), check)),
+  summary: ({ id }) => inPass(() => summary(resolve(id))),
+  hasText: ({ text }) => inPass(() => hasText(text)),
+  boxes: () => inPass(controlBoxes),
+  childFrames: () => inPass(childFrames),
+  frameKeys,
+};
