@@ -38,6 +38,7 @@ pub const FOR_TESTS: &[Package] = &[
     FIREFOX,
     SHELLCHECK,
     Package("webkit2gtk-driver", &["WebKitWebDriver"]),
+    Package("procps", &["ps"]),
     Package("xvfb", &["Xvfb"]),
     Package("xauth", &["xauth"]),
     Package("ffmpeg", &["ffmpeg"]),
@@ -132,7 +133,7 @@ fn node_modules() -> Result<()> {
     })
 }
 
-pub fn system_packages(packages: &[Package]) -> Result<()> {
+fn system_packages(packages: &[Package]) -> Result<()> {
     let present = |sign: &&str| if sign.starts_with('/') { Path::new(sign).exists() } else { which(sign).is_some() };
     let missing = || -> Vec<&str> {
         packages.iter().filter(|Package(_, signs)| !signs.iter().any(present)).map(|Package(name, _)| *name).collect()

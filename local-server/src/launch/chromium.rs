@@ -62,7 +62,7 @@ pub async fn start(plan: &Plan) -> Result<Process> {
             process.while_running(load_unpacked(&mut commands, &mut replies, path)).await?;
         }
         // The browser closes when its pipe does.
-        process.hold((commands, replies));
+        process.close_with(async move { drop((commands, replies)) });
     }
     Ok(process)
 }

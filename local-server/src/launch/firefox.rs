@@ -30,9 +30,10 @@ pub async fn start(plan: &Plan) -> Result<Process> {
     command.args(plan.headless.then_some("--headless")).args(&plan.extra_args).arg("about:blank");
     command.envs([("MOZ_CRASHREPORTER_DISABLE", "1"), ("MOZ_DISABLE_AUTO_SAFE_MODE", "1")]);
     let mut process = Process::spawn(&mut command, plan, false)?;
-    let session = process.while_running(install_extensions(plan, &endpoint_file)).await?;
+    let mut session = process.while_running(install_extensions(plan, &endpoint_file)).await?;
     // Firefox allows one session at a time, so holding this one keeps other programs off the debugging port.
-    process.hold(session);
+    // SIGTERM would end it without saving the profile.
+    process.close_with(async move { drop(call(&mut session, "browser.close", json!({})).await) });
     Ok(process)
 }
 

@@ -1,8 +1,9 @@
 //! The browser's processes, which never outlive the server.
 
-use std::{any::Any, fs::File, path::PathBuf, process::Stdio, time::Duration};
+use std::{fs::File, path::PathBuf, process::Stdio, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
+use futures::future::BoxFuture;
 use nix::{
     sys::signal::{Signal, kill, killpg},
     unistd::Pid,
@@ -26,7 +27,7 @@ pub struct Process {
     group: Pid,
     watchdog: Child,
     log: PathBuf,
-    channel: Option<Box<dyn Any + Send + Sync>>,
+    close: Option<BoxFuture<'static, ()>>,
 }
 
 impl Process {
@@ -48,12 +49,12 @@ impl Process {
         watchdog.args(["-c", WATCHDOG, "watchdog", &group.to_string()]).process_group(0);
         let watchdog = watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let watchdog = watchdog.inspect_err(|_| drop(child.start_kill()))?;
-        Ok(Self { child, group, watchdog, log: plan.log.clone(), channel: None })
+        Ok(Self { child, group, watchdog, log: plan.log.clone(), close: None })
     }
 
-    /// Keeps a connection to the browser open for as long as the browser runs.
-    pub fn hold(&mut self, channel: impl Any + Send + Sync) {
-        self.channel = Some(Box::new(channel));
+    /// `stop` will run `close` in place of sending SIGTERM. Any connection that it owns stays open until then.
+    pub fn close_with(&mut self, close: impl Future<Output = ()> + Send + 'static) {
+        self.close = Some(Box::pin(close));
     }
 
     /// Does `work`, unless the browser ends first.
@@ -73,10 +74,16 @@ impl Process {
     }
 
     pub async fn stop(mut self) {
-        // Only the main process, which closes the others in good order.
         if matches!(self.child.try_wait(), Ok(None)) {
-            let _ = kill(self.group, Signal::SIGTERM);
-            let _ = tokio::time::timeout(GRACE, self.child.wait()).await;
+            let closing = async {
+                match self.close.take() {
+                    Some(close) => close.await,
+                    // Only the main process, which closes the others in good order.
+                    None => drop(kill(self.group, Signal::SIGTERM)),
+                }
+                self.child.wait().await
+            };
+            let _ = tokio::time::timeout(GRACE, closing).await;
         }
         let _ = killpg(self.group, Signal::SIGKILL);
         let _ = self.child.wait().await;

@@ -1,0 +1,125 @@
+// The launcher alone, with a stand-in extension that tells a test site what it finds.
+import assert from "node:assert/strict";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { makeTempDir, removeTempDir, serverBinary, startProgram } from "../support/program.mjs";
+import { startSite } from "../support/site.mjs";
+import { until } from "../support/until.mjs";
+import { descendants, untilGone } from "./processes.mjs";
+
+async function setUp(t) {
+  const dir = makeTempDir();
+  const site = await startSite();
+  const servers = [];
+  t.after(async () => {
+    for (const server of servers) await server.stop();
+    await site.stop();
+    removeTempDir(dir);
+  });
+  const report = site.route("/report", (_, response) => response.end());
+  const file = site.route("/file", (_, response) => {
+    response.writeHead(200, { "content-disposition": 'attachment; filename="note.txt"' }).end("downloaded");
+  });
+
+  return {
+    dir,
+    extension(folder, build, { download = false } = {}) {
+      const path = join(dir, folder);
+      mkdirSync(path, { recursive: true });
+      const manifest = {
+        manifest_version: 3,
+        name: folder,
+        version: "1.0",
+        background: { service_worker: "main.js", scripts: ["main.js"] },
+        permissions: ["storage", "downloads"],
+        host_permissions: ["<all_urls>"],
+        content_security_policy: { extension_pages: "script-src 'self'" },
+        browser_specific_settings: { gecko: { id: `${folder}@example.test` } },
+      };
+      writeFileSync(join(path, "manifest.json"), JSON.stringify(manifest));
+      writeFileSync(
+        join(path, "main.js"),
+        `(async () => {
+          const build = ${JSON.stringify(build)};
+          await chrome.storage.local.set({ [build]: true });
+          const builds = Object.keys(await chrome.storage.local.get(null)).sort();
+          const links = await fetch("launch.json").then((reply) => reply.json()).catch(() => null);
+          await fetch("${report}", { method: "POST", body: JSON.stringify({ build, builds, links }) });
+          if (${download}) await chrome.downloads.download({ url: "${file}" });
+        })();`,
+      );
+      return path;
+    },
+    launch(args, env) {
+      const flags = ["--json", "--port", "0", "--state-dir", join(dir, "state"), "--launch", "--headless"];
+      servers.push(startProgram(serverBinary, [...flags, ...args], { env }));
+      return servers.at(-1);
+    },
+    reportOf(build) {
+      const reports = () => site.requests.filter(({ path }) => path === "/report").map(({ body }) => JSON.parse(body));
+      return until(() => reports().find((one) => one.build === build), `the report of build ${build}`);
+    },
+  };
+}
+
+for (const browser of ["chromium", "firefox"]) {
+  test(`${browser} pairs, loads a changed build with its storage kept, downloads, and ends with the server`, async (t) => {
+    const { dir, extension, launch, reportOf } = await setUp(t);
+    const args = ["--browser", browser, "--extension-dir", extension("main", "a")];
+    const first = launch(args, { BROWSER_MCP_EXTRA_EXTENSION: extension("extra", "other") });
+    const { local } = JSON.parse(await first.firstLine());
+    const { links } = await reportOf("a");
+    assert.equal(links.local.url, new URL(local).origin);
+    assert.ok(links.local.secret);
+    assert.equal(links.gateway, undefined);
+    assert.equal((await reportOf("other")).links, null);
+    const rival = launch(args);
+    assert.equal((await rival.ended).code, 1);
+    assert.match(rival.output.stderr, /another browser-mcp is using/);
+    const firstProcesses = descendants(first.pid);
+    assert.equal((await first.stop()).code, 0);
+    await untilGone(firstProcesses);
+
+    extension("main", "b", { download: true });
+    const second = launch(args);
+    assert.deepEqual((await reportOf("b")).builds, ["a", "b"]);
+    await until(() => readFileSync(join(dir, "state/downloads/note.txt"), "utf8") === "downloaded");
+    const processes = descendants(second.pid);
+    assert.ok(processes.length > 2);
+    await second.stop("SIGKILL");
+    await untilGone(processes);
+  });
+}
+
+test("branded Chrome, which ignores --load-extension, gets the extension over the debugging pipe", async (t) => {
+  const { dir, extension, launch, reportOf } = await setUp(t);
+  const chrome = join(dir, "chrome");
+  const script = `#!/bin/sh
+    case "$*" in
+      --version) echo "Google Chrome 140.0.1.2"; exit ;;
+      *--load-extension*) exit 1 ;;
+    esac
+    exec chromium "$@"`;
+  writeFileSync(chrome, script, { mode: 0o755 });
+  launch(["--browser-path", chrome, "--extension-dir", extension("main", "a")]);
+  assert.ok((await reportOf("a")).links.local.secret);
+});
+
+test("a launch that cannot work says why", async (t) => {
+  const { dir, extension, launch } = await setUp(t);
+  const built = ["--extension-dir", extension("main", "a")];
+  const broken = join(dir, "broken");
+  writeFileSync(broken, "#!/bin/sh\necho 'no libgtk here' >&2; exit 3", { mode: 0o755 });
+  for (const [args, env, reason] of [
+    [["--extension-dir", dir], {}, /has no manifest\.json/],
+    [[...built, "--browser-path", join(dir, "absent")], {}, /absent is not a program/],
+    [[...built, "--browser", "firefox", "--browser-path", broken], {}, /no libgtk here/],
+    [built, { BROWSER_MCP_BROWSER_ARGS: "--lang=fr" }, /must be a JSON array/],
+    [built, { BROWSER_MCP_DEVICE_ID: "alone" }, /set all of BROWSER_MCP_GATEWAY_URL/],
+  ]) {
+    const server = launch(args, env);
+    assert.equal((await server.ended).code, 1);
+    assert.match(server.output.stderr, reason);
+  }
+});
