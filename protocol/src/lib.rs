@@ -1,7 +1,9 @@
 //! MCP messages, tunnel frames and relay logic, without I/O.
 
+pub mod http;
 pub mod mcp;
 pub mod pairing;
+pub mod relay;
 mod secret;
 pub mod tunnel;
 

@@ -1,0 +1,249 @@
+//! The table of pending calls. A call gives up its request when it is sent, so it cannot be sent twice.
+
+use super::link::Link;
+use super::{ClientEvent, ExchangeId, Relay, message};
+use crate::http::Response;
+use crate::tunnel::{CallLimits, Caller, Envelope, RelayFrame};
+use crate::{Secret, mcp};
+use serde_json::{Value, json};
+
+/// Held requests may fill this many maximal bodies.
+const HELD_BODIES: usize = 3;
+const CHECK_FIRST: &str = "Its outcome is unknown: check the page before repeating it.";
+
+pub struct Call {
+    pub serial: u64,
+    pub exchange: ExchangeId,
+    pub client_id: Value,
+    pub method: String,
+    pub caller: Caller,
+    pub deadline: u64,
+    pub wants_progress: bool,
+    pub delivery: Delivery,
+    pub questions: Vec<Question>,
+}
+
+pub enum Delivery {
+    /// Waiting for the device to connect.
+    Held {
+        request: Value,
+        token: Option<Secret>,
+    },
+    Sent {
+        negotiated: bool,
+        pieces: u32,
+        partial_reply: String,
+    },
+}
+
+/// An elicitation that the client has yet to answer.
+pub struct Question {
+    pub name: String,
+    pub request_id: String,
+}
+
+impl Call {
+    pub fn is_sent(&self) -> bool {
+        matches!(self.delivery, Delivery::Sent { .. })
+    }
+
+    fn held_bytes(&self) -> usize {
+        match &self.delivery {
+            Delivery::Held { request, .. } => weight(request),
+            Delivery::Sent { .. } => 0,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Failure {
+    Disconnected,
+    Busy,
+    Timeout,
+    Forgotten,
+    SessionEnded,
+    NotNegotiated,
+    ReplyTooLarge,
+    ReplyUnreadable,
+}
+
+impl Relay {
+    pub(super) fn start_call(&mut self, call: Call, now: u64) {
+        if !self.is_online() {
+            if let Some(answer) = self.answer_from_catalogue(&call) {
+                return self.complete(call, answer, now);
+            }
+            if matches!(self.link, Link::Away { until } if until <= now) {
+                return self.fail(call, Failure::Disconnected, now);
+            }
+            let held: usize = self.calls.values().chain([&call]).map(Call::held_bytes).sum();
+            if held > self.config.limits.max_body_bytes.saturating_mul(HELD_BODIES) {
+                return self.fail(call, Failure::Busy, now);
+            }
+        }
+        if self.calls.len() >= self.config.limits.max_pending {
+            return self.fail(call, Failure::Busy, now);
+        }
+        self.dispatch(call, now);
+    }
+
+    /// Puts a call in the table, and sends it if it is held and the link is up.
+    pub(super) fn dispatch(&mut self, mut call: Call, now: u64) {
+        if let Link::Up { negotiated, .. } = self.link
+            && !call.is_sent()
+        {
+            if !negotiated && (call.caller.grant.is_limited() || call.caller.toolset.is_some()) {
+                return self.fail(call, Failure::NotNegotiated, now);
+            }
+            if call.deadline <= now {
+                return self.fail(call, Failure::Timeout, now);
+            }
+            let sent = Delivery::Sent { negotiated, pieces: 0, partial_reply: String::new() };
+            if let Delivery::Held { request, token } = std::mem::replace(&mut call.delivery, sent) {
+                let max_reply_bytes = self.config.limits.max_reply_bytes;
+                let limits = CallLimits { timeout_ms: call.deadline - now, max_reply_bytes };
+                self.expect_traffic(weight(&request), now);
+                let caller = Caller { limits, ..call.caller.clone() };
+                self.send(&self.envelope(call.serial, request, &caller, token, negotiated));
+            }
+        }
+        self.calls.insert(call.serial, call);
+    }
+
+    pub(super) fn envelope(
+        &self,
+        serial: u64,
+        request: Value,
+        caller: &Caller,
+        token: Option<Secret>,
+        negotiated: bool,
+    ) -> RelayFrame {
+        let (token, caller) = if negotiated { (None, Some(caller.clone())) } else { (token, None) };
+        RelayFrame::Call(Box::new(Envelope { id: self.call_id(serial), request, token, caller }))
+    }
+
+    pub(super) fn call_id(&self, serial: u64) -> String {
+        format!("{}-{serial}", self.run)
+    }
+
+    /// The call that a device's frame names, if it was sent and is still pending.
+    pub(super) fn sent_call(&mut self, id: &str) -> Option<&mut Call> {
+        let serial = id.strip_prefix(&self.run)?.strip_prefix('-')?.parse().ok()?;
+        self.calls.get_mut(&serial).filter(|call| call.is_sent())
+    }
+
+    pub(super) fn take_sent_call(&mut self, id: &str) -> Option<Call> {
+        let serial = self.sent_call(id)?.serial;
+        self.calls.remove(&serial)
+    }
+
+    pub(super) fn take_calls(&mut self, wanted: impl Fn(&Call) -> bool) -> Vec<Call> {
+        self.calls.extract_if(.., |_, call| wanted(call)).map(|(_, call)| call).collect()
+    }
+
+    pub(super) fn expire_calls(&mut self, now: u64) {
+        for call in self.take_calls(|call| call.deadline <= now) {
+            self.withdraw(&call, "its deadline passed");
+            self.fail(call, Failure::Timeout, now);
+        }
+    }
+
+    /// Tells the device to stop work on a call that has left the table.
+    pub(super) fn withdraw(&mut self, call: &Call, reason: &str) {
+        // The device finds the call by caller and id, which clients without sessions can share.
+        let is_twin = |other: &Call| other.client_id == call.client_id && other.caller.key() == call.caller.key();
+        if matches!(call.delivery, Delivery::Sent { negotiated: true, .. }) && !self.calls.values().any(is_twin) {
+            let params = json!({"requestId": call.client_id, "reason": reason});
+            let request = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
+            let serial = self.next_serial();
+            self.tell_device(self.envelope(serial, request, &call.caller, None, true));
+        }
+    }
+
+    pub(super) fn complete(&mut self, call: Call, mut response: Value, now: u64) {
+        let is_response = message::is_response(&response);
+        let Some(fields) = response.as_object_mut().filter(|_| is_response) else {
+            return self.fail(call, Failure::ReplyUnreadable, now);
+        };
+        fields.insert("id".into(), call.client_id);
+        if call.method == "initialize"
+            && let (Some(result), Some(session)) = (fields.get("result"), call.caller.session.clone())
+        {
+            let agreed = result.get("protocolVersion").and_then(Value::as_str).map(String::from);
+            let revision = agreed.or_else(|| call.caller.revision.clone());
+            self.open_session(&session, Caller { revision, ..call.caller }, now);
+            if let Some(exchange) = self.exchanges.get_mut(&call.exchange) {
+                exchange.new_session = Some(session);
+            }
+        }
+        self.settle(call.exchange, Some(response));
+    }
+
+    pub(super) fn fail(&mut self, call: Call, failure: Failure, now: u64) {
+        if matches!(failure, Failure::Disconnected | Failure::Forgotten)
+            && let Some(answer) = self.answer_from_catalogue(&call)
+        {
+            return self.complete(call, answer, now);
+        }
+        let (status, text) = self.describe(failure, call.is_sent());
+        if self.exchanges.get(&call.exchange).is_some_and(|exchange| exchange.wants_statuses && !exchange.streaming) {
+            self.exchanges.remove(&call.exchange);
+            return self.emit(call.exchange, ClientEvent::Response(Response::error(status, &text)));
+        }
+        let answer = match call.method.as_str() {
+            "tools/call" => mcp::tool_failure(&call.client_id, &text),
+            _ => mcp::error(&call.client_id, mcp::RELAY_ERROR, &text),
+        };
+        self.settle(call.exchange, Some(answer));
+    }
+
+    /// The answer to anything but a tool call, for when the browser cannot give it.
+    fn answer_from_catalogue(&self, call: &Call) -> Option<Value> {
+        let Caller { revision, toolset, .. } = &call.caller;
+        match self.catalogue.answer(&call.method, revision.as_deref(), toolset.as_deref()) {
+            Some(result) => Some(mcp::result(&call.client_id, result)),
+            None if call.method == "tools/call" || call.is_sent() => None,
+            None => {
+                Some(mcp::error(&call.client_id, mcp::METHOD_NOT_FOUND, &format!("Method not found: {}", call.method)))
+            }
+        }
+    }
+
+    fn describe(&self, failure: Failure, was_sent: bool) -> (u16, String) {
+        let limits = &self.config.limits;
+        let advice = &self.config.offline_advice;
+        let outcome = if was_sent { CHECK_FIRST } else { "The call was not run." };
+        match failure {
+            Failure::Disconnected if was_sent => {
+                (503, format!("device offline: the browser disconnected during the call. {outcome} {advice}"))
+            }
+            Failure::Disconnected => (503, format!("device offline: the browser is not connected. {outcome} {advice}")),
+            Failure::Busy => {
+                (503, format!("device busy: {} calls are pending. {outcome} Retry shortly.", self.calls.len()))
+            }
+            Failure::Timeout => (504, format!("timeout: no reply within {} ms. {outcome}", limits.timeout_ms)),
+            Failure::Forgotten => (503, format!("The browser reconnected with no record of the call. {outcome}")),
+            Failure::SessionEnded => (404, format!("The session ended during the call. {outcome}")),
+            Failure::NotNegotiated => (
+                403,
+                format!(
+                    "This device cannot enforce a toolset or a limited credential. {outcome} Update its extension."
+                ),
+            ),
+            Failure::ReplyTooLarge => {
+                (502, format!("The call ran, but its reply is over the limit of {} bytes.", limits.max_reply_bytes))
+            }
+            Failure::ReplyUnreadable => (502, format!("The browser's reply is not valid JSON-RPC. {outcome}")),
+        }
+    }
+}
+
+/// Roughly the size of a value as JSON, without writing it out.
+fn weight(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() + 2,
+        Value::Array(items) => items.iter().map(weight).sum::<usize>() + 2,
+        Value::Object(fields) => fields.iter().map(|(key, field)| key.len() + weight(field)).sum::<usize>() + 2,
+        _ => 2,
+    }
+}

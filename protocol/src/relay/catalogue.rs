@@ -1,0 +1,82 @@
+//! What a relay can say about the tools while the browser is away. It never looks inside a tool.
+
+use crate::mcp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+pub const DEFAULT_TOOLSET: &str = "full";
+pub const MAX_BYTES: usize = 1 << 20;
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Contents {
+    toolsets: BTreeMap<String, Toolset>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Toolset {
+    #[serde(default)]
+    instructions: String,
+    tools: Vec<Value>,
+}
+
+pub struct Catalogue {
+    embedded: &'static str,
+    /// Filled on first use: most calls need no catalogue, and a device's object wakes often.
+    contents: OnceCell<Contents>,
+    published: Option<String>,
+}
+
+impl Catalogue {
+    pub fn embedded(embedded: &'static str) -> Self {
+        Self { embedded, contents: OnceCell::new(), published: None }
+    }
+
+    /// Takes a stored record as the catalogue, and says whether it is a new one.
+    pub fn publish(&mut self, record: &str) -> bool {
+        let changed = self.published.as_deref() != Some(record);
+        if changed {
+            self.published = Some(record.into());
+            self.contents.take();
+        }
+        changed
+    }
+
+    pub fn check(&self, toolset: Option<&str>) -> Result<(), String> {
+        match toolset {
+            Some(name) if self.toolset(toolset).is_none() => {
+                let known: Vec<&str> = self.contents().toolsets.keys().map(String::as_str).collect();
+                Err(format!("Unknown toolset {name:?}. Choose one of: {}.", known.join(", ")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn tools(&self, toolset: Option<&str>) -> &[Value] {
+        self.toolset(toolset).map_or(&[], |toolset| &toolset.tools)
+    }
+
+    /// The result of a request that needs no browser.
+    pub fn answer(&self, method: &str, revision: Option<&str>, toolset: Option<&str>) -> Option<Value> {
+        match method {
+            "initialize" => {
+                Some(mcp::initialize_result(revision, self.toolset(toolset).map_or("", |set| &set.instructions)))
+            }
+            "ping" => Some(json!({})),
+            "tools/list" => Some(json!({"tools": self.tools(toolset)})),
+            _ => None,
+        }
+    }
+
+    fn toolset(&self, name: Option<&str>) -> Option<&Toolset> {
+        self.contents().toolsets.get(name.unwrap_or(DEFAULT_TOOLSET))
+    }
+
+    fn contents(&self) -> &Contents {
+        self.contents.get_or_init(|| {
+            let published = self.published.as_deref().and_then(super::record::decode);
+            published.or_else(|| serde_json::from_str(self.embedded).ok()).unwrap_or_default()
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! Turning the answers to one POST into a JSON reply or an event stream.
+
+use super::{ClientEvent, ExchangeId, Output, Relay};
+use crate::http::{Response, SESSION_HEADER};
+use serde_json::Value;
+
+#[derive(Default)]
+pub struct Exchange {
+    /// Answers still to come.
+    pub owed: usize,
+    pub is_batch: bool,
+    pub accepts_stream: bool,
+    /// Failures are HTTP statuses, not JSON-RPC messages.
+    pub wants_statuses: bool,
+    pub new_session: Option<String>,
+    pub has_requests: bool,
+    pub streaming: bool,
+    pub answers: Vec<Value>,
+}
+
+impl Relay {
+    pub(super) fn emit(&mut self, id: ExchangeId, event: ClientEvent) {
+        self.outputs.push_back(Output::Client(id, event));
+    }
+
+    /// Makes the reply an event stream, and says whether the client allows that.
+    pub(super) fn open_stream(&mut self, id: ExchangeId) -> bool {
+        let Some(exchange) = self.exchanges.get_mut(&id).filter(|exchange| exchange.accepts_stream) else {
+            return false;
+        };
+        if !std::mem::replace(&mut exchange.streaming, true) {
+            let answers = std::mem::take(&mut exchange.answers);
+            self.emit(id, ClientEvent::Open);
+            for answer in answers {
+                self.emit(id, ClientEvent::Message(answer));
+            }
+        }
+        true
+    }
+
+    /// Settles one owed answer. A cancelled request has none.
+    pub(super) fn settle(&mut self, id: ExchangeId, answer: Option<Value>) {
+        let Some(exchange) = self.exchanges.get_mut(&id) else { return };
+        exchange.owed = exchange.owed.saturating_sub(1);
+        let is_done = exchange.owed == 0;
+        match answer {
+            Some(answer) if exchange.streaming => self.emit(id, ClientEvent::Message(answer)),
+            answer => exchange.answers.extend(answer),
+        }
+        if is_done {
+            self.finish(id);
+        }
+    }
+
+    fn finish(&mut self, id: ExchangeId) {
+        if self.exchanges.get(&id).is_some_and(|exchange| exchange.has_requests && exchange.answers.is_empty()) {
+            // An empty stream is the one well-formed reply to a request that must get no response.
+            self.open_stream(id);
+        }
+        let Some(mut exchange) = self.exchanges.remove(&id) else { return };
+        if exchange.streaming {
+            return self.emit(id, ClientEvent::End);
+        }
+        let mut response = if exchange.is_batch && !exchange.answers.is_empty() {
+            Response::json(200, &Value::Array(exchange.answers))
+        } else {
+            exchange.answers.pop().map_or(Response::empty(202), |answer| Response::json(200, &answer))
+        };
+        if let Some(session) = exchange.new_session {
+            response = response.with_header(SESSION_HEADER, &session);
+        }
+        self.emit(id, ClientEvent::Response(response));
+    }
+}

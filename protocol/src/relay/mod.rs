@@ -1,0 +1,168 @@
+//! One device's relay as a state machine. The gateway and the local server each drive it.
+//!
+//! A driver reports what happened, with the time in milliseconds, then carries out every [`Output`] from
+//! [`Relay::poll`] and arranges to call [`Relay::tick`] at [`Relay::next_deadline`].
+
+mod calls;
+mod catalogue;
+mod client;
+mod config;
+mod device;
+mod exchange;
+mod link;
+mod message;
+mod record;
+mod session;
+
+pub use config::{Config, Limits};
+
+use crate::http::Response;
+use crate::tunnel::RelayFrame;
+use calls::Call;
+use catalogue::Catalogue;
+use exchange::Exchange;
+use link::Link;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use session::Session;
+use sha2::{Digest, Sha256};
+use std::collections::{BTreeMap, VecDeque};
+
+/// One HTTP request and its response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ExchangeId(u64);
+
+/// One WebSocket. It stays unique across restarts, so it can tag a hibernating socket.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SocketId(pub String);
+
+#[derive(Debug, PartialEq)]
+pub enum Output {
+    Client(ExchangeId, ClientEvent),
+    Send(SocketId, String),
+    Close {
+        socket: SocketId,
+        code: u16,
+        reason: &'static str,
+    },
+    /// Run one of [`Config::services`] and send [`RelayFrame::service_result`] on the same socket.
+    Service {
+        socket: SocketId,
+        id: String,
+        service: String,
+        params: Value,
+    },
+    /// Keep or delete a record for the next [`Relay::new`]. Keys are letters, digits and `-`.
+    Store {
+        key: String,
+        value: Option<String>,
+    },
+}
+
+/// An exchange gets one `Response`, or else `Open`, any number of `Message`s and `End`.
+#[derive(Debug, PartialEq)]
+pub enum ClientEvent {
+    Response(Response),
+    Open,
+    Message(Value),
+    End,
+}
+
+impl ClientEvent {
+    pub fn is_last(&self) -> bool {
+        matches!(self, Self::Response(_) | Self::End)
+    }
+}
+
+pub struct Relay {
+    config: Config,
+    seed: [u8; 32],
+    serial: u64,
+    /// Starts every call id, so that a reply meant for an earlier run matches nothing.
+    run: String,
+    link: Link,
+    catalogue: Catalogue,
+    sessions: BTreeMap<String, Session>,
+    exchanges: BTreeMap<ExchangeId, Exchange>,
+    /// By serial number, which is the order of arrival.
+    calls: BTreeMap<u64, Call>,
+    /// Cancellations and ended sessions that the device must hear of when it returns.
+    outbox: VecDeque<RelayFrame>,
+    outputs: VecDeque<Output>,
+}
+
+impl Relay {
+    /// `seed` must be fresh and secret. `records` are those stored so far, and `open_sockets` any that outlived the
+    /// previous instance. A record that cannot be read is passed over.
+    pub fn new(
+        config: Config,
+        seed: [u8; 32],
+        records: impl IntoIterator<Item = (String, String)>,
+        open_sockets: &[SocketId],
+        now: u64,
+    ) -> Self {
+        let mut relay = Self {
+            catalogue: Catalogue::embedded(config.catalogue),
+            config,
+            seed,
+            serial: 0,
+            run: String::new(),
+            link: Link::Away { until: 0 },
+            sessions: BTreeMap::new(),
+            exchanges: BTreeMap::new(),
+            calls: BTreeMap::new(),
+            outbox: VecDeque::new(),
+            outputs: VecDeque::new(),
+        };
+        relay.run = relay.random_id().split_off(20);
+        for (key, text) in records {
+            relay.restore(&key, &text);
+        }
+        relay.check_restored_link(open_sockets, now);
+        relay
+    }
+
+    pub fn poll(&mut self) -> Option<Output> {
+        self.outputs.pop_front()
+    }
+
+    /// None while idle, so the driver holds no timer that would keep it awake.
+    pub fn next_deadline(&self) -> Option<u64> {
+        self.calls.values().map(|call| call.deadline).chain(self.link_deadline()).min()
+    }
+
+    pub fn tick(&mut self, now: u64) {
+        self.expire_calls(now);
+        if self.link_deadline().is_some_and(|deadline| deadline <= now) {
+            self.link_timed_out(now);
+        }
+    }
+
+    pub fn is_online(&self) -> bool {
+        matches!(self.link, Link::Up { .. })
+    }
+
+    /// True from the moment a socket opens, before the device has registered.
+    pub fn has_socket(&self) -> bool {
+        self.link.socket().is_some()
+    }
+
+    /// How many tools the catalogue lists for a toolset, or why there is no such set.
+    pub fn tool_count(&self, toolset: Option<&str>) -> Result<usize, String> {
+        self.catalogue.check(toolset)?;
+        Ok(self.catalogue.tools(toolset).len())
+    }
+
+    fn next_serial(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+
+    /// 128 unguessable bits in hex.
+    fn random_id(&mut self) -> String {
+        let serial = self.next_serial();
+        let mut id = hex::encode(Sha256::new().chain_update(self.seed).chain_update(serial.to_be_bytes()).finalize());
+        id.truncate(32);
+        id
+    }
+}
