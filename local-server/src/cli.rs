@@ -1,0 +1,105 @@
+//! The command line.
+
+use crate::launch;
+use anyhow::{Result, bail};
+use browser_mcp_protocol::relay::Limits;
+use browser_mcp_protocol::{Secret, http};
+use clap::{Parser, Subcommand};
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+
+/// Room for a 20 MiB upload as base64.
+const MAX_BODY_BYTES: usize = 32 << 20;
+
+#[derive(Parser)]
+#[command(name = "browser-mcp", version, about)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Port to listen on; 0 takes a free one
+    #[arg(long, env = "PORT", default_value_t = 7777)]
+    pub port: u16,
+    /// Address to listen on; one that is not loopback needs --token
+    #[arg(long, default_value = "127.0.0.1", value_name = "ADDRESS", value_parser = address)]
+    pub bind: IpAddr,
+    /// Require this token on /mcp and /files, as a Bearer or ?token=
+    #[arg(long, env = "BROWSER_MCP_TOKEN", hide_env_values = true, value_parser = token)]
+    pub token: Option<Secret>,
+    /// Let an extension that has this token use /browser/files
+    #[arg(long, value_name = "TOKEN", value_parser = token)]
+    pub extension_token: Option<Secret>,
+    /// Folder for the pairing code, sessions and browser profile [default: your data folder]
+    #[arg(long, global = true, env = "BROWSER_MCP_STATE_DIR", value_name = "DIR")]
+    pub state_dir: Option<PathBuf>,
+    /// Folder for stored files [default: files in the state folder]
+    #[arg(long, value_name = "DIR")]
+    pub files_dir: Option<PathBuf>,
+    /// Toolset for clients that name none with ?tools=
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| anyhow::Ok(name.trim().to_ascii_lowercase()))]
+    pub tools: Option<String>,
+    /// Let pages of this origin use /mcp and /files; may be repeated
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
+    pub allow_origin: Vec<String>,
+    /// Accept this Host header too, such as a proxy's; may be repeated
+    #[arg(long, value_name = "HOST[:PORT]", value_delimiter = ',', value_parser = host)]
+    pub allow_host: Vec<String>,
+    /// Speak MCP on stdin and stdout, through the server on the port if there is one
+    #[arg(long)]
+    pub stdio: bool,
+    /// Once listening, print {"local":MCP_URL} on stdout
+    #[arg(long, conflicts_with = "stdio")]
+    pub json: bool,
+    #[command(flatten)]
+    pub launch: launch::Options,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the pairing code to paste in the extension's popup
+    Pair {
+        /// Replace the code, so that the old one opens no new connection
+        #[arg(long)]
+        new: bool,
+    },
+}
+
+impl Cli {
+    pub fn check(&self) -> Result<()> {
+        if !self.bind.is_loopback() && self.token.is_none() {
+            bail!("--bind {} would let the network drive your browser; add --token", self.bind);
+        }
+        Ok(())
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        SocketAddr::new(self.bind, self.port)
+    }
+}
+
+pub fn limits() -> Result<Limits> {
+    Limits { max_body_bytes: MAX_BODY_BYTES, ..Limits::default() }
+        .with_variables(|name| std::env::var(name).ok())
+        .map_err(anyhow::Error::msg)
+}
+
+fn address(typed: &str) -> Result<IpAddr, &'static str> {
+    match typed.trim() {
+        "localhost" => Ok(IpAddr::from([127, 0, 0, 1])),
+        other => other.trim_matches(['[', ']']).parse().map_err(|_| "expected an IP address"),
+    }
+}
+
+fn token(typed: &str) -> Result<Secret, &'static str> {
+    let token = typed.trim();
+    let is_valid = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
+    is_valid.then(|| Secret::new(token)).ok_or("expected printable ASCII with no spaces")
+}
+
+fn origin(typed: &str) -> Result<String, &'static str> {
+    http::normalize_origin(typed).ok_or("expected an origin such as http://localhost:6274")
+}
+
+fn host(typed: &str) -> Result<String, &'static str> {
+    let origin = http::normalize_origin(typed).or_else(|| http::normalize_origin(&format!("http://{}", typed.trim())));
+    origin.and_then(|origin| Some(origin.split_once("://")?.1.into())).ok_or("expected a host name")
+}

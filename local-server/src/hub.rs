@@ -1,0 +1,151 @@
+//! Drives the relay core: one lock around it, and channels to the requests and the socket.
+
+use crate::log;
+use crate::services::Services;
+use crate::state::{StateDir, random};
+use anyhow::Result;
+use axum::extract::ws::{CloseFrame, Message};
+use browser_mcp_protocol::http::Head;
+use browser_mcp_protocol::relay::{ClientEvent, Config, ExchangeId, Limits, Output, Relay, SocketId};
+use browser_mcp_protocol::tunnel::RelayFrame;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::{Notify, watch};
+
+const CATALOGUE: &str = include_str!("../../extension/catalogue.json");
+const OFFLINE_ADVICE: &str = "Ask the browser's owner to open the browser that has the Browser MCP extension and, \
+    the first time, to paste the code from `browser-mcp pair` into its popup. Or they can start the server with \
+    --launch to get a separate browser. Then retry.";
+
+pub struct Hub {
+    inner: Mutex<Inner>,
+    state: StateDir,
+    services: Arc<Services>,
+    deadline_moved: Notify,
+    open_sockets: watch::Sender<usize>,
+}
+
+struct Inner {
+    relay: Relay,
+    clients: HashMap<ExchangeId, UnboundedSender<ClientEvent>>,
+    sockets: HashMap<SocketId, UnboundedSender<Message>>,
+    deadline: Option<u64>,
+}
+
+impl Hub {
+    pub fn start(limits: Limits, state: StateDir, services: Services) -> Result<Arc<Self>> {
+        let config = Config {
+            device_id: None,
+            catalogue: CATALOGUE,
+            services: services.names(),
+            offline_advice: OFFLINE_ADVICE.into(),
+            failure_statuses: false,
+            limits,
+        };
+        let relay = Relay::new(config, random()?, state.records(), &[], now());
+        let hub = Arc::new(Self {
+            inner: Mutex::new(Inner { relay, clients: HashMap::new(), sockets: HashMap::new(), deadline: None }),
+            state,
+            services: Arc::new(services),
+            deadline_moved: Notify::new(),
+            open_sockets: watch::Sender::new(0),
+        });
+        tokio::spawn(hub.clone().keep_time());
+        Ok(hub)
+    }
+
+    pub fn run<T>(&self, step: impl FnOnce(&mut Relay, u64) -> T) -> T {
+        self.with(|inner| step(&mut inner.relay, now()))
+    }
+
+    pub fn post(&self, head: &Head, body: &[u8]) -> UnboundedReceiver<ClientEvent> {
+        let (sender, events) = unbounded_channel();
+        self.with(|inner| inner.clients.insert(inner.relay.post(head, body, now()), sender));
+        events
+    }
+
+    /// Returns the messages to write to the new socket.
+    pub fn connect(&self) -> (SocketId, UnboundedReceiver<Message>) {
+        let (sender, messages) = unbounded_channel();
+        self.with(|inner| {
+            let socket = inner.relay.connect(now());
+            inner.sockets.insert(socket.clone(), sender);
+            self.open_sockets.send_replace(inner.sockets.len());
+            (socket, messages)
+        })
+    }
+
+    pub fn disconnect(&self, socket: &SocketId, code: Option<u16>) {
+        self.with(|inner| {
+            inner.sockets.remove(socket);
+            self.open_sockets.send_replace(inner.sockets.len());
+            inner.relay.disconnect(socket, code, now());
+        });
+    }
+
+    pub async fn sockets_closed(&self) {
+        self.open_sockets.subscribe().wait_for(|count| *count == 0).await.ok();
+    }
+
+    fn with<T>(&self, step: impl FnOnce(&mut Inner) -> T) -> T {
+        let mut inner = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
+        let value = step(&mut inner);
+        while let Some(output) = inner.relay.poll() {
+            self.carry_out(&mut inner, output);
+        }
+        let deadline = inner.relay.next_deadline();
+        if std::mem::replace(&mut inner.deadline, deadline) != deadline {
+            self.deadline_moved.notify_one();
+        }
+        value
+    }
+
+    fn carry_out(&self, inner: &mut Inner, output: Output) {
+        let write = |socket: &SocketId, message| {
+            // A socket that has gone reports that itself.
+            inner.sockets.get(socket).map(|sender| sender.send(message));
+        };
+        match output {
+            Output::Send(socket, text) => write(&socket, Message::text(text)),
+            Output::Close { socket, code, reason } => {
+                write(&socket, Message::Close(Some(CloseFrame { code, reason: reason.into() })));
+            }
+            Output::Client(exchange, event) => {
+                let is_last = event.is_last();
+                if inner.clients.get(&exchange).is_some_and(|client| client.send(event).is_err() || is_last) {
+                    inner.clients.remove(&exchange);
+                }
+            }
+            Output::Service { socket, id, service, params } => {
+                let Some(sender) = inner.sockets.get(&socket).cloned() else { return };
+                let services = self.services.clone();
+                tokio::spawn(async move {
+                    let outcome = services.call(&service, params).await.map_err(|error| format!("{error:#}"));
+                    sender.send(Message::text(RelayFrame::service_result(id, outcome).to_text())).ok();
+                });
+            }
+            Output::Store { key, value } => {
+                if let Err(error) = self.state.store_record(&key, value.as_deref()) {
+                    log(format_args!("{error:#}"));
+                }
+            }
+        }
+    }
+
+    async fn keep_time(self: Arc<Self>) {
+        loop {
+            let wait = self.run(|relay, now| {
+                relay.tick(now);
+                relay.next_deadline().map_or(Duration::MAX, |at| Duration::from_millis(at.saturating_sub(now)))
+            });
+            tokio::time::timeout(wait, self.deadline_moved.notified()).await.ok();
+        }
+    }
+}
+
+/// Milliseconds since the Unix epoch.
+pub fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as u64)
+}

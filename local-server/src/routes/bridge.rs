@@ -1,0 +1,92 @@
+//! `/browser/ws`: pairs with the extension, then carries the tunnel.
+
+use super::App;
+use crate::log;
+use crate::state::random;
+use anyhow::{Context, Result};
+use axum::extract::State;
+use axum::extract::ws::{CloseFrame, Message, Utf8Bytes, WebSocket, WebSocketUpgrade};
+use axum::response::Response;
+use browser_mcp_protocol::pairing;
+use browser_mcp_protocol::tunnel::close;
+use futures::{SinkExt, StreamExt};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::timeout;
+
+const MAX_FRAME_BYTES: usize = 32 << 20;
+const PAIR_WITHIN: Duration = Duration::from_secs(30);
+/// Three missed keepalives and some slack.
+const SILENCE: Duration = Duration::from_secs(90);
+const CLOSE_WITHIN: Duration = Duration::from_secs(1);
+
+pub async fn upgrade(State(app): State<Arc<App>>, upgrade: WebSocketUpgrade) -> Response {
+    upgrade.max_frame_size(MAX_FRAME_BYTES).max_message_size(MAX_FRAME_BYTES).on_upgrade(async move |mut socket| {
+        match timeout(PAIR_WITHIN, pair(&app, &mut socket)).await.context("pairing took too long").flatten() {
+            Ok(()) => tunnel(&app, socket).await,
+            Err(error) => refuse(socket, &error).await,
+        }
+    })
+}
+
+async fn pair(app: &App, socket: &mut WebSocket) -> Result<()> {
+    let hello = next_text(socket).await?;
+    // Read each time, so that `browser-mcp pair --new` needs no restart.
+    let code = app.state.pairing_code()?;
+    let (server, challenge) = pairing::Server::start(&code, app.address.port(), random()?, &hello)?;
+    socket.send(Message::text(challenge)).await?;
+    // An extension with another code hangs up here, as the server's proof means nothing to it.
+    let proof = next_text(socket).await.map_err(|_| pairing::Error::WrongProof)?;
+    Ok(server.finish(&proof)?)
+}
+
+async fn next_text(socket: &mut WebSocket) -> Result<Utf8Bytes, pairing::Error> {
+    loop {
+        match socket.recv().await {
+            Some(Ok(Message::Text(text))) => return Ok(text),
+            Some(Ok(Message::Ping(_) | Message::Pong(_))) => {}
+            _ => return Err(pairing::Error::Unexpected),
+        }
+    }
+}
+
+async fn refuse(mut socket: WebSocket, error: &anyhow::Error) {
+    log(format_args!("refused an extension: {error:#}"));
+    let reason = error.downcast_ref::<pairing::Error>().map_or("pairing failed".into(), ToString::to_string);
+    socket.send(Message::Close(Some(CloseFrame { code: close::NOT_PAIRED, reason: reason.into() }))).await.ok();
+    // Closing with input unread would reset the connection and lose the reason.
+    timeout(CLOSE_WITHIN, socket.count()).await.ok();
+}
+
+async fn tunnel(app: &App, socket: WebSocket) {
+    let (id, mut outgoing) = app.hub.connect();
+    log("the extension has connected");
+    let (mut sink, mut incoming) = socket.split();
+    let write = async {
+        while let Some(message) = outgoing.recv().await {
+            let is_close = matches!(message, Message::Close(_));
+            if sink.send(message).await.is_err() || is_close {
+                break;
+            }
+        }
+        // The reader gets a moment to take what is left, the peer's close code included.
+        tokio::time::sleep(CLOSE_WITHIN).await;
+    };
+    let read = async {
+        while let Ok(Some(Ok(message))) = timeout(SILENCE, incoming.next()).await {
+            match message {
+                Message::Text(text) => app.hub.run(|relay, now| relay.receive(&id, &text, now)),
+                Message::Close(frame) => return frame.map(|frame| frame.code),
+                _ => {}
+            }
+        }
+        None
+    };
+    let code = tokio::select! {
+        code = read => code,
+        () = write => None,
+    };
+    app.hub.disconnect(&id, code);
+    log("the extension has disconnected");
+    timeout(CLOSE_WITHIN, sink.close()).await.ok();
+}

@@ -1,0 +1,135 @@
+//! The state folder: the pairing code and the relay's records, readable by their owner alone.
+
+use anyhow::{Context, Result, anyhow, bail};
+use browser_mcp_protocol::{Secret, pairing};
+use serde::{Deserialize, Serialize};
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone)]
+pub struct StateDir(PathBuf);
+
+#[derive(Serialize, Deserialize)]
+struct PairingFile {
+    version: u32,
+    secret: Secret,
+}
+
+impl StateDir {
+    pub fn open(chosen: Option<PathBuf>) -> Result<Self> {
+        let path = chosen.or_else(default_path).context("there is no home folder; pass --state-dir")?;
+        let state = Self(std::path::absolute(path)?);
+        create_private_dir(&state.records_dir())?;
+        Ok(state)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Makes the code on first use.
+    pub fn pairing_code(&self) -> Result<Secret> {
+        let path = self.pairing_path();
+        if !path.exists() {
+            // A link never overwrites, so two first runs agree on one code.
+            let temporary = write_temporary(&path, &new_pairing_file()?, true)?;
+            if fs::hard_link(&temporary, &path).is_err_and(|error| error.kind() != ErrorKind::AlreadyExists) {
+                fs::rename(&temporary, &path).with_context(|| format!("cannot write {}", path.display()))?;
+            }
+            fs::remove_file(temporary).ok();
+        }
+        let text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+            Ok(PairingFile { version: 1, secret }) => Ok(secret),
+            _ => bail!("{} is damaged or from a newer version; run `browser-mcp pair --new`", path.display()),
+        }
+    }
+
+    pub fn replace_pairing_code(&self) -> Result<Secret> {
+        write_whole(&self.pairing_path(), &new_pairing_file()?, true)?;
+        self.pairing_code()
+    }
+
+    pub fn records(&self) -> Vec<(String, String)> {
+        let read = |path: PathBuf| {
+            let key = path.file_name()?.to_str()?.strip_suffix(".json")?.to_owned();
+            Some((key, fs::read_to_string(&path).ok()?))
+        };
+        fs::read_dir(self.records_dir())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| read(entry.path()))
+            .collect()
+    }
+
+    /// Not synced: a record lost to a power cut costs a client only a new session.
+    pub fn store_record(&self, key: &str, value: Option<&str>) -> Result<()> {
+        let path = self.records_dir().join(format!("{key}.json"));
+        match value {
+            Some(value) => write_whole(&path, value.as_bytes(), false),
+            None => fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display())),
+        }
+    }
+
+    fn pairing_path(&self) -> PathBuf {
+        self.0.join("pairing.json")
+    }
+
+    fn records_dir(&self) -> PathBuf {
+        self.0.join("relay")
+    }
+}
+
+fn default_path() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
+    let data = variable(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_DATA_HOME" });
+    Some(data.or_else(|| Some(std::env::home_dir()?.join(usual)))?.join("browser-mcp"))
+}
+
+fn new_pairing_file() -> Result<Vec<u8>> {
+    Ok(serde_json::to_vec(&PairingFile { version: 1, secret: pairing::new_code(random()?) })?)
+}
+
+pub fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow!("the system gave no random bytes: {error}"))?;
+    Ok(bytes)
+}
+
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+pub fn create_private_file(path: &Path) -> io::Result<fs::File> {
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create_new(true).open(path)
+}
+
+/// A reader sees the old content or the new, never part of either.
+pub fn write_whole(path: &Path, bytes: &[u8], sync: bool) -> Result<()> {
+    fs::rename(write_temporary(path, bytes, sync)?, path).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Ends the name of every unfinished file.
+pub const PARTIAL_SUFFIX: &str = ".browser-mcp-part";
+
+fn write_temporary(beside: &Path, bytes: &[u8], sync: bool) -> Result<PathBuf> {
+    let path = beside.with_file_name(format!("{}{PARTIAL_SUFFIX}", hex::encode(random::<6>()?)));
+    let written = create_private_file(&path).and_then(|mut file| {
+        file.write_all(bytes)?;
+        if sync { file.sync_all() } else { Ok(()) }
+    });
+    if written.is_err() {
+        fs::remove_file(&path).ok();
+    }
+    written.with_context(|| format!("cannot write {}", beside.display()))?;
+    Ok(path)
+}
