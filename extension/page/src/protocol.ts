@@ -143,6 +143,8 @@ export interface Settled {
   missed?: string;
   /** The pressed element was aimed at, but no press reached this document. */
   unpressed?: true;
+  /** As from `mouse`, for a `window.open` that came later. Given once. */
+  opens?: string;
   /** Lines that are new or different, leaving out clocks and the target's own value and focus. */
   added?: Line[];
   removed?: Line[];
@@ -196,10 +198,10 @@ export interface ActOps {
   select: Op<{ id: Id; value?: string; text?: string; index?: number }, { value: string; text: string; index: number }>;
   /** Native and ARIA checkboxes, radios, switches and selects' state, read without a check of the element's meaning. */
   chosen: Op<{ id: Id }, { line: Line; checked?: boolean | 'mixed'; radio?: boolean; value?: string }>;
-  /** Scrolls the pane at the element or point, else the page or its main pane. `inner` passes it to a frame. */
+  /** Scrolls the pane at the element or point, else the page or its main pane. `inner` passes it to a frame. `wheel`: the page took it as a wheel turn. */
   scroll: Op<
     { id?: Id; point?: Point; dx: number; dy: number },
-    { pane: string; moved: number; position: number; end: number } | { frame: Id; inner: Point }
+    { pane: string; moved: number; position: number; end: number; wheel?: true } | { frame: Id; inner: Point }
   >;
   /** Fills a file input or its label, or with no id the held chooser. `none`: the element is neither. */
   setFiles: Op<{ id?: Id; files: Upload[] }, { via: 'input' | 'none' }>;

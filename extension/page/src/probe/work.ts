@@ -1,0 +1,175 @@
+// Follows the requests and short timers that an action starts. Work belongs to the action when it begins
+// within a few tasks of an input event or of other such work, which covers the schedulers of frameworks.
+
+import { listen, turns } from './channel';
+import type { Callable, Hooks } from './hooks';
+
+const LONGEST_TIMER_MS = 1000;
+/** Frames and timers this short are steps of one job more often than ticks of a clock, so they may repeat a little. */
+const BRIEF_MS = 20;
+const BRIEF_REPEATS = 2;
+const LONGEST_CHAIN = 16;
+const CAUSE_TURNS = 6;
+const INPUT_EVENTS =
+  'pointerover pointermove pointerdown pointerup mousedown mouseup click dblclick contextmenu touchstart touchend keydown keyup beforeinput input change paste focusin drop dragend submit wheel scroll';
+
+interface Job {
+  kind: 'request' | 'timer' | 'frame';
+  /** What led to this job, and the job itself. A step that comes round again is a clock or a poll. */
+  chain: string[];
+  due?: number;
+  run?: () => void;
+}
+
+const now = performance.now.bind(performance);
+const jobs = new Map<unknown, Job>();
+let watching = false;
+let cause: string[] | undefined;
+
+function openCause(chain: string[]): void {
+  const opened = [...chain];
+  cause = opened;
+  void turns(CAUSE_TURNS).then(() => {
+    if (cause === opened) cause = undefined;
+  });
+}
+
+/** The chain for a new job, or undefined when it is not the action's to wait for. */
+function extend(step: () => string, repeats = 0): string[] | undefined {
+  if (!watching || !cause || cause.length >= LONGEST_CHAIN) return undefined;
+  const name = step();
+  return cause.filter((earlier) => earlier === name).length > repeats ? undefined : [...cause, name];
+}
+
+function finish(key: unknown): void {
+  const job = jobs.get(key);
+  if (!job) return;
+  jobs.delete(key);
+  openCause(job.chain);
+}
+
+/** Polls tell their rounds apart by a counter or a time in the query. */
+function requestStep(url: unknown, body: unknown): string {
+  const address = url instanceof Request ? url.url : String(url);
+  return `${address.replace(/=[\d.]+/g, '=')} ${typeof body === 'string' ? body.slice(0, 200).replace(/\d+/g, '') : ''}`;
+}
+
+function follow(result: unknown, chain: string[] | undefined): unknown {
+  if (!chain) return result;
+  const key = {};
+  jobs.set(key, { kind: 'request', chain });
+  // The page gets the derived promise, so that a rejection which it ignores is still reported as unhandled.
+  return Promise.resolve(result).finally(() => finish(key));
+}
+
+function hookRequests(hooks: Hooks): void {
+  hooks.wrap(window, 'fetch', (call, args) => {
+    const init = args[1] as RequestInit | null | undefined;
+    const beacon = init?.keepalive || init?.mode === 'no-cors';
+    return follow(call(...args), beacon ? undefined : extend(() => requestStep(args[0], init?.body)));
+  });
+  for (const reader of ['json', 'text', 'blob', 'arrayBuffer', 'bytes', 'formData']) {
+    hooks.wrap(Response.prototype, reader, (call, args) => follow(call(...args), watching ? cause : undefined));
+  }
+  const urls = new WeakMap<object, unknown>();
+  hooks.wrap(XMLHttpRequest.prototype, 'open', (call, args, self) => {
+    const result = call(...args);
+    urls.set(self as object, args[1]);
+    jobs.delete(self);
+    return result;
+  });
+  hooks.wrap(XMLHttpRequest.prototype, 'send', (call, args, self) => {
+    const request = self as XMLHttpRequest;
+    const chain = extend(() => requestStep(urls.get(request), args[0]));
+    const result = call(...args);
+    if (chain && request.readyState !== XMLHttpRequest.DONE) {
+      jobs.set(request, { kind: 'request', chain });
+      // Capturing runs ahead of the page's handlers, so that what they start is followed too.
+      const onState = () => {
+        if (request.readyState !== XMLHttpRequest.DONE) return;
+        request.removeEventListener('readystatechange', onState, true);
+        finish(request);
+      };
+      request.addEventListener('readystatechange', onState, true);
+    }
+    return result;
+  });
+}
+
+function hookSchedule(hooks: Hooks, kind: 'timer' | 'frame', start: string, stop: string): void {
+  const cancel = Reflect.get(window, stop) as Callable;
+  hooks.wrap(window, start, (call, args) => {
+    const [callback, ...rest] = args;
+    const delay = kind === 'timer' ? Number(rest[0]) || 0 : 0;
+    if (typeof callback !== 'function' || delay > LONGEST_TIMER_MS) return call(...args);
+    const chain = extend(() => `${Math.round(delay / 50)} ${String(callback).slice(0, 200)}`, delay <= BRIEF_MS ? BRIEF_REPEATS : 0);
+    if (!chain) return call(...args);
+    const fire = (...given: unknown[]): unknown => {
+      finish(key);
+      return Reflect.apply(callback, window, given);
+    };
+    const handle = call(fire, ...rest);
+    const key = `${kind} ${Number(handle)}`;
+    const run = () => {
+      cancel.call(window, handle);
+      fire(...(kind === 'timer' ? rest.slice(1) : [now()]));
+    };
+    jobs.set(key, { kind, chain, due: now() + delay, run });
+    return handle;
+  });
+  hooks.wrap(window, stop, (call, args) => {
+    if (jobs.size > 0) jobs.delete(`${kind} ${Number(args[0])}`);
+    return call(...args);
+  });
+}
+
+export function hookWork(hooks: Hooks): void {
+  hookRequests(hooks);
+  hookSchedule(hooks, 'timer', 'setTimeout', 'clearTimeout');
+  hookSchedule(hooks, 'frame', 'requestAnimationFrame', 'cancelAnimationFrame');
+  hooks.wrap(window, 'clearInterval', (call, args) => {
+    if (jobs.size > 0) jobs.delete(`timer ${Number(args[0])}`);
+    return call(...args);
+  });
+}
+
+let stopListening: (() => void) | undefined;
+
+export function watchWork(on: boolean): void {
+  watching = on;
+  cause = undefined;
+  jobs.clear();
+  stopListening?.();
+  stopListening = on ? listen(Object.fromEntries(INPUT_EVENTS.split(' ').map((type) => [type, () => openCause([])]))) : undefined;
+}
+
+export function isWatching(): boolean {
+  return watching;
+}
+
+export function isCaused(): boolean {
+  return cause !== undefined;
+}
+
+/** For input that the window cannot hear, such as a change on a detached element. */
+export function noteCause(): void {
+  if (watching) openCause([]);
+}
+
+/** The kind of work that is left. A hidden tab holds back timers and frames, so the action's own are run here once due. */
+export function pendingWork(): Job['kind'] | null {
+  let ran: Job['kind'] | null = null;
+  if (document.hidden) {
+    for (const [key, job] of Array.from(jobs)) {
+      if (!jobs.has(key) || job.due === undefined || job.due > now()) continue;
+      ran = job.kind;
+      try {
+        job.run?.();
+      } catch (error) {
+        reportError(error);
+      }
+    }
+  }
+  const kinds = Array.from(jobs.values(), (job) => job.kind);
+  return kinds.includes('request') ? 'request' : (kinds[0] ?? ran);
+}
