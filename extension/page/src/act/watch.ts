@@ -67,7 +67,8 @@ class Watch {
 
   changes(recheck: boolean): Pick<Settled, 'added' | 'removed'> {
     if (!recheck && !this.activity.changed && !this.activity.fieldsChanged(this.target)) return {};
-    const { added, removed } = changesSince(this.before, { target: this.target, ignore: this.activity.clocks() });
+    const clocks: Set<Node> = this.activity.clocks();
+    const { added, removed } = changesSince(this.before, { target: this.target, ignore: (node) => clocks.has(node) });
     return { ...(added.length > 0 && { added }), ...(removed.length > 0 && { removed }) };
   }
 }
