@@ -46,7 +46,7 @@ async function setUp(t) {
           const builds = Object.keys(await chrome.storage.local.get(null)).sort();
           const links = await fetch("launch.json").then((reply) => reply.json()).catch(() => null);
           await fetch("${report}", { method: "POST", body: JSON.stringify({ build, builds, links }) });
-          if (${download}) await chrome.downloads.download({ url: "${file}" });
+          if (${download}) await chrome.downloads.download({ url: "${file}", filename: "note.txt" });
         })();`,
       );
       return path;

@@ -7,6 +7,7 @@ use std::{
     env,
     path::{Path, PathBuf},
     process::Command,
+    sync::Mutex,
 };
 
 use anyhow::{Context, Result, bail};
@@ -52,15 +53,18 @@ impl Profile {
         which("wasm-opt").filter(|_| self == Self::Release)
     }
 
-    fn cargo_build(self, package: &str) -> Command {
+    fn compile(self, package: &str, args: &[&str], env: &[(&str, &str)]) -> Result<()> {
+        // Cargo would take turns anyway, but with a screenful of notices about its locks.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock();
         let mut command = Command::new("cargo");
         command.args(["build", "--profile", self.name(), "--package", package]);
-        command
+        process::run(command.args(args).envs(env.iter().copied()))
     }
 
     /// Gives the path of the compiled module.
     fn compile_wasm(self, package: &str, env: &[(&str, &str)]) -> Result<PathBuf> {
-        process::run(self.cargo_build(package).args(["--lib", "--target", WASM_TARGET]).envs(env.iter().copied()))?;
+        self.compile(package, &["--lib", "--target", WASM_TARGET], env)?;
         let module = format!("{}.wasm", package.replace('-', "_"));
         Ok(Path::new("target").join(WASM_TARGET).join(self.folder()).join(module))
     }
@@ -89,14 +93,14 @@ pub fn skipped() -> bool {
     setting("BROWSER_MCP_NO_BUILD").is_some_and(|value| value != "0")
 }
 
-/// A release server embeds the extension, so it comes after it. Cargo's own lock makes the compilers take turns, while
+/// A release server embeds the extension, so it comes after it. The compilers take turns, while
 /// one part's wasm-bindgen and wasm-opt overlap with the next part's compiler.
 pub fn all(profile: Profile) -> Result<()> {
     process::in_parallel(&[&|| extension::build(profile).and_then(|()| server(profile)), &|| gateway(profile)])
 }
 
 fn server(profile: Profile) -> Result<()> {
-    process::run(&mut profile.cargo_build("browser-mcp"))
+    profile.compile("browser-mcp", &[], &[])
 }
 
 fn gateway(profile: Profile) -> Result<()> {
