@@ -1,0 +1,151 @@
+//! Carries out the relay core's outputs inside a Durable Object.
+
+use crate::runtime::{now, random_seed, respond};
+use crate::settings;
+use crate::table::Table;
+use browser_mcp_protocol::http::{self, Head};
+use browser_mcp_protocol::relay::{ClientEvent, Config, ExchangeId, Output, Relay, SocketId};
+use browser_mcp_protocol::tunnel::{KEEPALIVE, KEEPALIVE_ACK};
+use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use futures::future::{AbortHandle, abortable, ready};
+use futures::{FutureExt, StreamExt};
+use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+use worker::worker_sys::WebSocketRequestResponsePair;
+use worker::{Delay, Env, Error, Headers, Response, Result, State, WebSocket, WebSocketPair, console_error};
+
+const CATALOGUE: &str = include_str!("../../extension/catalogue.json");
+
+/// What a socket remembers through hibernation.
+#[derive(Serialize, Deserialize)]
+pub struct Tag {
+    version: u32,
+    pub device: String,
+    pub socket: SocketId,
+}
+
+pub struct Driver {
+    state: Rc<State>,
+    table: Table,
+    relay: RefCell<Relay>,
+    clients: RefCell<HashMap<ExchangeId, UnboundedSender<ClientEvent>>>,
+    timer: RefCell<Option<(u64, AbortHandle)>>,
+}
+
+impl Driver {
+    pub fn restore(state: Rc<State>, env: &Env, id: &str) -> Result<Rc<Self>> {
+        let config = Config {
+            device_id: Some(id.into()),
+            catalogue: CATALOGUE,
+            services: Vec::new(),
+            offline_advice: format!(
+                "Ask the browser's owner to open the browser, click the Browser MCP extension and press Connect \
+                 for device \"{id}\". Then retry."
+            ),
+            failure_statuses: true,
+            limits: settings::limits(env)?,
+        };
+        let sockets: Vec<SocketId> =
+            state.get_websockets().iter().filter_map(|socket| Some(Self::tag(socket).ok()?.socket)).collect();
+        let table = Table::new(&state);
+        let relay = RefCell::new(Relay::new(config, random_seed()?, table.all()?, &sockets, now()));
+        state.set_websocket_auto_response(&WebSocketRequestResponsePair::new(KEEPALIVE, KEEPALIVE_ACK)?);
+        Ok(Rc::new(Self { state, table, relay, clients: RefCell::default(), timer: RefCell::default() }))
+    }
+
+    pub fn tag(socket: &WebSocket) -> Result<Tag> {
+        socket.deserialize_attachment()?.ok_or_else(|| "a socket has no tag".into())
+    }
+
+    pub fn run<T>(self: &Rc<Self>, step: impl FnOnce(&mut Relay, u64) -> T) -> T {
+        let value = step(&mut self.relay.borrow_mut(), now());
+        self.flush();
+        value
+    }
+
+    pub fn accept(self: &Rc<Self>, device: &str) -> Result<Response> {
+        let pair = WebSocketPair::new()?;
+        self.run(|relay, now| {
+            let socket = relay.connect(now);
+            self.state.accept_websocket_with_tags(&pair.server, &[&socket.0]);
+            pair.server.serialize_attachment(Tag { version: 1, device: device.into(), socket })
+        })?;
+        Response::from_websocket(pair.client)
+    }
+
+    pub fn post(self: &Rc<Self>, head: &Head, body: &[u8]) -> impl Future<Output = Result<Response>> + use<> {
+        let (sender, events) = mpsc::unbounded();
+        self.run(|relay, now| self.clients.borrow_mut().insert(relay.post(head, body, now), sender));
+        reply(events)
+    }
+
+    fn flush(self: &Rc<Self>) {
+        let mut relay = self.relay.borrow_mut();
+        while let Some(output) = relay.poll() {
+            match output {
+                Output::Client(exchange, event) => self.deliver(exchange, event),
+                Output::Send(socket, text) => {
+                    // A send fails only on a closing socket, whose close event follows.
+                    self.socket(&socket).map(|socket| socket.send_with_str(text));
+                }
+                Output::Close { socket, code, reason } => {
+                    self.socket(&socket).map(|socket| socket.close(Some(code), Some(reason)));
+                }
+                // The core refuses services that are not offered, and the gateway offers none.
+                Output::Service { .. } => {}
+                Output::Store { key, value } => {
+                    if let Err(error) = self.table.set(&key, value.as_deref()) {
+                        console_error!("could not store the relay's state: {error}");
+                    }
+                }
+            }
+        }
+        self.set_timer(relay.next_deadline());
+    }
+
+    fn deliver(&self, exchange: ExchangeId, event: ClientEvent) {
+        let mut clients = self.clients.borrow_mut();
+        let is_last = event.is_last();
+        if clients.get(&exchange).is_some_and(|client| client.unbounded_send(event).is_err() || is_last) {
+            clients.remove(&exchange);
+        }
+    }
+
+    fn socket(&self, id: &SocketId) -> Option<WebSocket> {
+        self.state.get_websockets_with_tag(&id.0).pop()
+    }
+
+    /// Any timer blocks hibernation, so there is none unless the core is waiting for something.
+    fn set_timer(self: &Rc<Self>, deadline: Option<u64>) {
+        let mut timer = self.timer.borrow_mut();
+        if timer.as_ref().zip(deadline).is_some_and(|((set_for, _), deadline)| *set_for <= deadline) {
+            return;
+        }
+        if let Some((_, handle)) = timer.take() {
+            handle.abort();
+        }
+        let Some(deadline) = deadline else { return };
+        let driver = self.clone();
+        let (task, handle) = abortable(async move {
+            Delay::from(Duration::from_millis(deadline.saturating_sub(now()).min(i32::MAX as u64))).await;
+            driver.timer.take();
+            driver.run(Relay::tick);
+        });
+        *timer = Some((deadline, handle));
+        worker::wasm_bindgen_futures::spawn_local(task.map(drop));
+    }
+}
+
+async fn reply(mut events: UnboundedReceiver<ClientEvent>) -> Result<Response> {
+    if let Some(ClientEvent::Response(response)) = events.next().await {
+        return respond(response);
+    }
+    let stream = events.filter_map(|event| match event {
+        ClientEvent::Message(message) => ready(Some(Ok::<_, Error>(http::event(&message)))),
+        _ => ready(None),
+    });
+    Response::builder().with_headers(Headers::from_iter(http::STREAM_HEADERS)).from_stream(stream)
+}
