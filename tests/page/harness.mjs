@@ -187,6 +187,8 @@ async function openPage(engine, pages) {
       assert.ok(line, `nothing matches ${selector}`);
       return line.id;
     },
+    /** The page script's source, for running it in a child frame. */
+    script: scripts[1],
     async goto(path) {
       await browser.goto(origin + path);
       for (const script of scripts) await browser.run(`void (() => {${await script()}})()`);

@@ -1,6 +1,6 @@
 // Ids name an element for as long as it means what it meant when the agent read it.
 import { inPass, perPass } from './dom/pass';
-import { attr, hasAttr, isConnected, isField, tagOf } from './dom/safe';
+import { attr, hasAttr, isConnected, isField, queryAll, rawTextOf, rootOf, tagOf } from './dom/safe';
 import { takesValue } from './dom/state';
 import { clip, hasLetters } from './dom/text';
 import { deepQuery, flatContains } from './dom/tree';
@@ -20,6 +20,8 @@ interface Row {
 
 interface Known {
   id: Id;
+  /** Ids that came to name the same element share this. */
+  origin: Id;
   el: WeakRef<Element>;
   tag: string;
   role: string;
@@ -30,6 +32,9 @@ interface Known {
   trace?: string;
   area: string;
   page: string;
+  /** The first and last readings that showed it. */
+  since: number;
+  until: number;
 }
 
 /** Records outlive their elements, to find them again. Past this many, those of collected elements are dropped. */
@@ -41,12 +46,14 @@ const rows = new WeakMap<Element, Row>();
 let lastId = 0;
 let pruneAt = PRUNE_AT;
 let refound = false;
+let readings = 0;
 /** The rows beside the one that the agent is acting in, as they were before. */
 let beside: { row: Row; text: string } | undefined;
 
 /** A fragment counts only where it is a route. */
 const currentPage = perPass<void, string>(() => location.pathname + location.search + (/^#!?\//.test(location.hash) ? location.hash : ''));
-const surfaceOf = (el: Element): string => `${textIn(el).slice(0, 200)}\n${attr(el, 'aria-label') ?? ''}\n${attr(el, 'name') ?? ''}\n${attr(el, 'href') ?? ''}`;
+const surfaceOf = (el: Element): string => attr(el, 'href') ?? attr(el, 'aria-label') ?? rawTextOf(el).slice(0, 200);
+const currentReading = perPass<void, { number: number; whole: boolean }>(() => ({ number: (readings += 1), whole: false }));
 const rowOf = perPass(rowAround);
 
 const traceOf = perPass((el: Element): string => {
@@ -55,16 +62,19 @@ const traceOf = perPass((el: Element): string => {
   return [roleOf(el), label, attr(el, 'href'), row && keyOf(row).join('\t')].join('\n');
 });
 
-const bySurface = perPass((tag: string) => {
+function groupBySurface(elements: Element[]): Map<string, Element[]> {
   const groups = new Map<string, Element[]>();
-  for (const el of deepQuery(CSS.escape(tag))) {
+  for (const el of elements) {
     const surface = surfaceOf(el);
     const group = groups.get(surface);
     if (group) group.push(el);
     else groups.set(surface, [el]);
   }
-  return new Map([...groups.values()].flatMap((group) => (group.length > 1 ? group.map((el) => [el, group] as const) : [])));
-});
+  return groups;
+}
+
+const surfacesInDocument = perPass((tag: string) => groupBySurface(queryAll(document, CSS.escape(tag))));
+const surfacesAnywhere = perPass((tag: string) => groupBySurface(deepQuery(CSS.escape(tag))));
 
 const twinsIn = perPass((group: Element[]) => {
   const first = new Map<string, Element>();
@@ -78,9 +88,23 @@ const twinsIn = perPass((group: Element[]) => {
   return twins;
 });
 
+/** Says that this pass gives every control an id, so that twins can be told from the records when it matters. */
+export function readingWholePage(): void {
+  currentReading().whole = true;
+}
+
+function hadTwin(known: Known): boolean {
+  for (const other of byId.values()) {
+    const together = other.since <= known.until && known.since <= other.until;
+    if (together && other.trace === known.trace && other.area === known.area && other.origin !== known.origin) return true;
+  }
+  return false;
+}
+
 function hasTwin(el: Element): boolean {
-  const lookalikes = bySurface(tagOf(el)).get(el);
-  return lookalikes !== undefined && twinsIn(lookalikes).has(el);
+  if (currentReading().whole) return false;
+  const lookalikes = (rootOf(el) === document ? surfacesInDocument : surfacesAnywhere)(tagOf(el)).get(surfaceOf(el));
+  return lookalikes !== undefined && lookalikes.length > 1 && twinsIn(lookalikes).has(el);
 }
 
 function rowRecord(el: Element): Row | undefined {
@@ -97,6 +121,7 @@ function rowRecord(el: Element): Row | undefined {
 function record(id: Id, el: Element): Known {
   const known: Known = {
     id,
+    origin: byElement.get(el)?.origin ?? id,
     el: new WeakRef(el),
     tag: tagOf(el),
     role: roleOf(el),
@@ -105,6 +130,8 @@ function record(id: Id, el: Element): Known {
     trace: hasTwin(el) ? undefined : traceOf(el),
     area: areaOf(el),
     page: currentPage(),
+    since: currentReading().number,
+    until: currentReading().number,
   };
   byId.set(id, known);
   if (!byElement.has(el) || id === lastId) byElement.set(el, known);
@@ -152,6 +179,7 @@ export function idOf(el: Element): Id {
   return inPass(() => {
     const known = byElement.get(el);
     if (known && meansTheSame(known, el)) {
+      known.until = currentReading().number;
       // What the agent reads now is what a re-rendered element must match.
       const moved = (known.label !== undefined && known.label !== labelOf(el)) || known.page !== currentPage();
       if (moved) byElement.set(el, record(known.id, el));
@@ -177,12 +205,12 @@ function attached(known: Known): Element | undefined {
 }
 
 function findAgain(known: Known): Element {
-  const possible = known.trace !== undefined && known.page === currentPage() ? deepQuery(CSS.escape(known.tag)) : [];
+  const possible = known.trace !== undefined && known.page === currentPage() && !hadTwin(known) ? deepQuery(CSS.escape(known.tag)) : [];
   const [found, another] = possible.filter(
     (el) => (known.label === undefined || labelOf(el) === known.label) && traceOf(el) === known.trace && areaOf(el) === known.area && isVisible(el),
   );
   // An element that was read beside the original is its twin, whatever it shows now.
-  const readBefore = found && (byElement.get(found)?.id ?? Infinity) < known.id;
+  const readBefore = found && (byElement.get(found)?.since ?? Infinity) <= known.until && byElement.get(found)?.origin !== known.origin;
   if (!found || another || readBefore) throw OpError.stale(`${nameIn(known)} is no longer on the page`);
   record(known.id, found);
   refound = true;

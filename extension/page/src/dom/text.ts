@@ -1,5 +1,7 @@
 const SURROGATES = /[\ud800-\udbff][\udc00-\udfff]|[\ud800-\udfff]/g;
 
+const UNTIDY = /[^ -~]|^ | $| {2}/;
+
 /** Replaces each lone surrogate, which JSON readers refuse. */
 export function wellFormed(text: string): string {
   if (typeof text.toWellFormed === 'function') return text.toWellFormed();
@@ -8,7 +10,7 @@ export function wellFormed(text: string): string {
 
 /** One well-formed line with single spaces, and without soft hyphens or zero-width spaces. */
 export function collapse(text: string): string {
-  if (text === '') return text;
+  if (!UNTIDY.test(text)) return text;
   return wellFormed(text.replace(/[\u00ad\u200b]/g, '').replace(/[\s\u0085]+/g, ' ').trim());
 }
 

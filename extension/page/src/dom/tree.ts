@@ -1,6 +1,6 @@
 // The flat tree: the page as it is drawn, through shadow roots and slots.
 import { perPass } from './pass';
-import { firstChildOf, isElement, isShadowRoot, nextOf, openRootOf, parentOf, queryAll, tagOf } from './safe';
+import { firstChildOf, firstElementOf, isElement, isShadowRoot, nextOf, openRootOf, parentOf, queryAll, tagOf } from './safe';
 
 export const OVERLAY_TAG = 'browser-mcp-overlay';
 
@@ -9,7 +9,7 @@ const HOSTS = new Set('article aside blockquote body div footer h1 h2 h3 h4 h5 h
 
 const closedRootOf: (el: Element) => ShadowRoot | null | undefined =
   typeof chrome !== 'undefined' && chrome.dom?.openOrClosedShadowRoot
-    ? (el) => (el instanceof HTMLElement ? chrome.dom.openOrClosedShadowRoot(el) : null)
+    ? perPass((el: Element) => (el instanceof HTMLElement ? (chrome.dom.openOrClosedShadowRoot(el) ?? null) : null))
     : (el) => (el as Element & { openOrClosedShadowRoot?: ShadowRoot | null }).openOrClosedShadowRoot;
 
 export function shadowRootOf(el: Element): ShadowRoot | null {
@@ -48,6 +48,8 @@ export function flatChildren(node: Node): Node[] {
   for (let child = firstChildOf(holder); child; child = nextOf(child)) children.push(child);
   return children;
 }
+
+export const holdsOnlyText = (el: Element): boolean => firstElementOf(el) === null && shadowRootOf(el) === null;
 
 /** Whether `inner` is `outer` or is drawn within it. */
 export function flatContains(outer: Node, inner: Node | null): boolean {

@@ -18,6 +18,8 @@ export interface Look {
   /** It clips or scrolls what overflows it. */
   clips: boolean;
   depth: number;
+  /** Filled in by `showsText`. */
+  legible?: boolean;
 }
 
 const NEVER_DRAWN = new Set([
@@ -43,15 +45,21 @@ function clipsToNothing(el: Element, style: CSSStyleDeclaration): boolean {
   return (width === 0 && style.overflowX !== 'visible') || (height === 0 && style.overflowY !== 'visible');
 }
 
-/** Null when neither the element nor anything in it is drawn. */
-export function lookWithin(el: Element, parent: Look | undefined): Look | null {
+const PLAINLY = { opacityProperty: true, visibilityProperty: true, checkOpacity: true, checkVisibilityCSS: true };
+const { checkVisibility } = Element.prototype as Partial<Element>;
+
+/** One quick question that settles the usual case. False only means that the styles must be read. */
+export const isPlainlyVisible = (el: Element): boolean => checkVisibility?.call(el, PLAINLY) === true;
+
+function readLook(el: Element, parent: Look | undefined): Look | null {
   const tag = tagOf(el);
   if (NEVER_DRAWN.has(tag)) return null;
   const style = getComputedStyle(el);
   const { display } = style;
   if (display === 'none' || display === '') return null;
+  const plain = isPlainlyVisible(el);
   // A transparent field usually lies over the drawing that stands for it.
-  if (style.opacity === '0' && !isField(el) && !isFadingIn(el)) return null;
+  if (!plain && style.opacity === '0' && !isField(el) && !isFadingIn(el)) return null;
   let escape = parent?.escape;
   if (escape) {
     const { position } = style;
@@ -62,7 +70,7 @@ export function lookWithin(el: Element, parent: Look | undefined): Look | null {
   const clips = boxed && style.overflow !== 'visible';
   if (clips && !escape && !isField(el) && clipsToNothing(el, style)) escape = style.position === 'static' ? 'absolute' : 'fixed';
   const folded = (tag === 'details' && !hasAttr(el, 'open')) || (boxed && style.contentVisibility === 'hidden');
-  return { style, display, shown: !escape && style.visibility === 'visible', escape, folded, clips, depth: (parent?.depth ?? 0) + 1 };
+  return { style, display, shown: !escape && (plain || style.visibility === 'visible'), escape, folded, clips, depth: (parent?.depth ?? 0) + 1 };
 }
 
 /** The children that the element lets be drawn. */
@@ -75,16 +83,29 @@ export function drawnChildren(el: Element, look: Look): Node[] {
 
 const looks = perPass<void, Map<Element, Look | null>>(() => new Map());
 
+/** The look of one of the parent's drawn children. Null when neither it nor anything in it is drawn. */
+export function lookWithin(el: Element, parent: Look | undefined): Look | null {
+  const known = looks();
+  let look = known.get(el);
+  if (look === undefined) {
+    look = readLook(el, parent);
+    known.set(el, look);
+  }
+  return look;
+}
+
 /** The look of any element, worked out from the top of the page. */
 export function lookOf(el: Element): Look | null {
   const known = looks();
+  const own = known.get(el);
+  if (own !== undefined) return own;
   const chain: Element[] = [];
   let above: Element | null = el;
   for (; above && !known.has(above); above = flatParent(above)) chain.push(above);
   let look = above ? known.get(above) : undefined;
   for (const at of chain.reverse()) {
     if (look && above && (look.folded || OPAQUE.has(tagOf(above))) && !drawnChildren(above, look).includes(at)) look = null;
-    if (look !== null) look = lookWithin(at, look);
+    if (look !== null) look = readLook(at, look);
     known.set(at, look);
     above = at;
   }
@@ -92,7 +113,7 @@ export function lookOf(el: Element): Look | null {
 }
 
 /** Whether the text directly in an element can be read. */
-export const showsText = (look: Look): boolean => look.shown && look.style.fontSize !== '0px';
+export const showsText = (look: Look): boolean => (look.legible ??= look.shown && look.style.fontSize !== '0px');
 
 export const isInline = (display: string): boolean => display === 'inline' || display === 'contents' || display.startsWith('ruby') || display === 'math';
 

@@ -21,8 +21,11 @@ export class Flow {
   private text = '';
   private from: Element[] = [];
   private depth = 0;
+  private apart = false;
 
   write(text: string, from: Element, depth: number): void {
+    if (this.apart && /^[^\s.,;:!?)\]’]/.test(text) && !/[([‘“]/.test(this.text.slice(-1))) this.space();
+    this.apart = false;
     this.text += text;
     this.depth = depth;
     if (this.from.at(-1) !== from) this.from.push(from);
@@ -30,6 +33,11 @@ export class Flow {
 
   space(): void {
     if (this.text) this.text += ' ';
+  }
+
+  /** The edge of an inline box, which parts words but not a word and its punctuation. */
+  edge(): void {
+    this.apart = true;
   }
 
   endLine(): void {

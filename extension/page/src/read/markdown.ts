@@ -2,6 +2,7 @@
 import { attr, hasAttr, isElement, isInput, isSelect, isText, isTextArea, queryIn, rawTextOf, tagOf } from '../dom/safe';
 import { collapse, preformatted, wellFormed, withoutGlyphs } from '../dom/text';
 import { type Look, MAX_DEPTH, drawnChildren, isInline, isWithheld, lookOf, lookWithin, showsText } from '../dom/visible';
+import { codeText, isCode, plainCode } from './code';
 import { labelOf } from './control';
 import { rowsOf } from './grid';
 import { hrefOf, shownValue } from './line';
@@ -34,8 +35,8 @@ function fenceFor(text: string, least: number): string {
   return '`'.repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), least));
 }
 
-function codeBlock(el: Element): string {
-  const text = preformatted(visibleText(el, Infinity, (inner) => tagOf(inner) === 'button'));
+function codeBlock(el: Element, look: Look): string {
+  const text = preformatted(plainCode(el, look) ?? codeText(el));
   const classes = [el, queryIn(el, 'code')].map((part) => (part ? attr(part, 'class') : '')).join(' ');
   const fence = fenceFor(text, 3);
   return text && `${fence}${/\blang(?:uage)?-([\w+#-]+)/.exec(classes)?.[1] ?? ''}\n${text}\n${fence}`;
@@ -137,7 +138,7 @@ function read(el: Element, look: Look, out: Blocks): void {
   const role = roleOf(el);
   if (tag === 'br') out.inline += '\n';
   else if (tag === 'hr') out.add(look.shown ? '---' : '');
-  else if (tag === 'pre') out.add(codeBlock(el));
+  else if (isCode(el, tag, look)) out.add(codeBlock(el, look));
   else if (role === 'list') list(el, look, out);
   else if (role === 'blockquote') out.add(blocksIn(el, look).join('\n\n').replace(/^(?=.)|(?<=\n)(?=\n)/gm, '> '));
   else if (role === 'heading') {
@@ -148,7 +149,7 @@ function read(el: Element, look: Look, out: Blocks): void {
     out.add(table(el));
   } else {
     const separate = () => {
-      if (look.display.startsWith('inline-')) out.inline += ' ';
+      if (look.display.startsWith('inline-')) out.inline += tag === 'code' ? '' : ' ';
       else if (!isInline(look.display)) out.end();
     };
     separate();

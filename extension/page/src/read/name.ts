@@ -1,9 +1,9 @@
 // Accessible names, after the W3C's Accessible Name and Description Computation and HTML-AAM.
 import { perPass } from '../dom/pass';
-import { attr, isElement, isField, isInput, isSelect, isText, queryAll, rawTextOf, referenced, rootOf, tagOf } from '../dom/safe';
+import { attr, hasAttr, isElement, isField, isInput, isSelect, isText, queryAll, rawTextOf, referenced, rootOf, tagOf } from '../dom/safe';
 import { isSecret, isTextField } from '../dom/state';
 import { collapse } from '../dom/text';
-import { OVERLAY_TAG, flatChildren } from '../dom/tree';
+import { OVERLAY_TAG, flatChildren, holdsOnlyText } from '../dom/tree';
 import { MAX_DEPTH, isInline, lookOf, styleOf } from '../dom/visible';
 import { CELL_ROLES, roleOf, words } from './role';
 
@@ -17,6 +17,7 @@ const NOT_TEXT = new Set([...words('script style template noscript desc title if
 const LABELABLE = words('button input meter output progress select textarea');
 const CAPTIONS = new Map([['fieldset', 'legend'], ['table', 'caption'], ['svg', 'title']]);
 const BUTTON_DEFAULTS = new Map([['submit', 'Submit'], ['reset', 'Reset']]);
+const MAX_GENERATED = 4;
 
 interface Trail {
   root: Element;
@@ -25,8 +26,8 @@ interface Trail {
   referred: boolean;
   /** Inside a hidden element that was pointed at, where hidden text counts. */
   hidden: boolean;
-  /** Whether to read `::before` and `::after`. */
-  generated: boolean;
+  /** How many more elements have their `::before` and `::after` read. */
+  generated: number;
   depth: number;
 }
 
@@ -100,8 +101,10 @@ function nativeName(el: Element, trail: Trail): string | undefined {
 function contentOf(el: Element, trail: Trail): string {
   if (isField(el)) return '';
   if (trail.depth > MAX_DEPTH) return rawTextOf(el);
+  const generated = trail.generated > 0;
+  trail.generated -= 1;
   trail.depth += 1;
-  const shown = trail.hidden || el === trail.root || styleOf(el).visibility === 'visible';
+  const shown = trail.hidden || el === trail.root || lookOf(el)?.shown || styleOf(el).visibility === 'visible';
   const folded = tagOf(el) === 'details' && attr(el, 'open') === null;
   let text = '';
   for (const child of flatChildren(el)) {
@@ -109,19 +112,19 @@ function contentOf(el: Element, trail: Trail): string {
     else if (isElement(child) && (!folded || tagOf(child) === 'summary')) text += childText(child, trail);
   }
   trail.depth -= 1;
-  return trail.generated ? generatedText(el, '::before') + text + generatedText(el, '::after') : text;
+  return generated ? generatedText(el, '::before') + text + generatedText(el, '::after') : text;
 }
 
 function childText(el: Element, trail: Trail): string {
   const tag = tagOf(el);
   if (tag === 'br') return ' ';
   if (NOT_TEXT.has(tag) || el === trail.root) return '';
-  const style = styleOf(el);
-  const { display } = style;
+  const look = lookOf(el);
+  const { display } = look ?? styleOf(el);
   if (!trail.hidden && (display === 'none' || attr(el, 'aria-hidden') === 'true')) return '';
   const role = attr(el, 'role') ?? '';
   if (NOT_IN_CONTENT.has(role) || (role === 'group' && roleOf(trail.root) === 'treeitem')) return '';
-  const text = trail.hidden || style.visibility === 'visible' ? textOf(el, trail) : contentOf(el, trail);
+  const text = trail.hidden || look?.shown || styleOf(el).visibility === 'visible' ? textOf(el, trail) : contentOf(el, trail);
   return isInline(display) ? text : ` ${text} `;
 }
 
@@ -144,8 +147,10 @@ function textOf(el: Element, trail: Trail): string {
 }
 
 export const nameOf = perPass((el: Element): string => {
-  const read = (generated: boolean) =>
+  const read = (generated: number) =>
     collapse(textOf(el, { root: el, seen: new Set(), referred: false, hidden: false, generated, depth: 0 }));
-  // Generated content is slow to read, and on a link with text, of which a page has thousands, it is an ornament.
-  return (tagOf(el) === 'a' && read(false)) || read(true);
+  // Generated content is slow to read. On a link with text, or deep in a long name, it is an ornament.
+  if (tagOf(el) !== 'a') return read(MAX_GENERATED);
+  const isBareLink = holdsOnlyText(el) && hasAttr(el, 'href') && !hasAttr(el, 'role') && !hasAttr(el, 'aria-label') && !hasAttr(el, 'aria-labelledby');
+  return (isBareLink ? collapse(rawTextOf(el)) : read(0)) || read(MAX_GENERATED);
 });

@@ -11,6 +11,11 @@ export interface Run {
   owner: Element;
 }
 
+/** The edge of an inline box, which parts words but not a word and its punctuation. */
+const EDGE = 'edge';
+/** From weakest to strongest. */
+const GAPS = ['', EDGE, ' ', '\t', '\n'];
+
 type Skip = (el: Element) => boolean;
 
 function collectRuns(root: Element, enough: number, skip?: Skip): Run[] {
@@ -20,7 +25,8 @@ function collectRuns(root: Element, enough: number, skip?: Skip): Run[] {
   let lineStart = true;
 
   function write(text: string, owner: Element): void {
-    const piece = lineStart ? text : gap + text;
+    const hugs = gap === EDGE && (/^[.,;:!?)\]’]/.test(text) || /[([‘“]$/.test(runs.at(-1)?.text ?? ''));
+    const piece = lineStart || hugs ? text : (gap === EDGE ? ' ' : gap) + text;
     runs.push({ text: piece, owner });
     length += piece.length;
     lineStart = text.endsWith('\n');
@@ -28,7 +34,7 @@ function collectRuns(root: Element, enough: number, skip?: Skip): Run[] {
   }
 
   function separate(by: string): void {
-    if (by === '\n' || gap === '' || gap === ' ') gap = by;
+    if (GAPS.indexOf(by) > GAPS.indexOf(gap)) gap = by;
   }
 
   function writeText(data: string, owner: Element, look: Look): void {
@@ -47,7 +53,7 @@ function collectRuns(root: Element, enough: number, skip?: Skip): Run[] {
       return write('\n', el);
     }
     const { display } = look;
-    const edge = isInline(display) ? '' : display === 'table-cell' ? '\t' : display.startsWith('inline') ? ' ' : '\n';
+    const edge = isInline(display) ? '' : display === 'table-cell' ? '\t' : display.startsWith('inline') ? EDGE : '\n';
     if (edge) separate(edge);
     if (isSelect(el)) writeText(Array.from(el.selectedOptions, (option) => option.label).join(', '), el, look);
     else if (isInput(el)) writeText(['button', 'submit', 'reset'].includes(el.type) ? el.value : '', el, look);

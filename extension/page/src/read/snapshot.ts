@@ -3,7 +3,7 @@ import { collapse } from '../dom/text';
 import { flatContains } from '../dom/tree';
 import { lookOf, standInFor } from '../dom/visible';
 import { OpError } from '../errors';
-import { idOf } from '../ids';
+import { idOf, readingWholePage } from '../ids';
 import type { Box, Id, Line } from '../protocol';
 import { brief } from './describe';
 import type { Entry } from './flow';
@@ -41,6 +41,7 @@ function viewportLine(entries: Entry[]): number {
 export function snapshot(scope: Element | undefined, links: boolean): { url: string; title: string; lines: Line[]; first: number } {
   if (scope && !lookOf(scope) && !standInFor(scope)) throw OpError.refused(`${brief(scope)} is hidden, so there is nothing in it to read`);
   const entries = scope ? walk(standInFor(scope) ?? scope).entries : readPage({ fresh: true });
+  if (!scope) readingWholePage();
   const lines = entries.map((entry) => {
     const line = lineWithId(entry);
     if (links && entry.el && line.role === 'link') line.href = hrefOf(entry.el);

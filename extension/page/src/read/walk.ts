@@ -2,9 +2,10 @@
 import { attr, hasAttr, isElement, isField, isPageRoot, isText, matches, rawTextOf, rectOf, tagOf } from '../dom/safe';
 import { isEditor } from '../dom/state';
 import { clip, collapse, preformatted } from '../dom/text';
-import { flatContains } from '../dom/tree';
+import { flatContains, holdsOnlyText } from '../dom/tree';
 import { type Look, MAX_DEPTH, drawnChildren, hasArea, isInline, isVisible, isWithheld, lookOf, lookWithin, showsText, standInFor } from '../dom/visible';
 import type { Line } from '../protocol';
+import { codeText, isCode, plainCode } from './code';
 import { VALUE_ROLES, actsAsControl, hasHandCursor, isWidget } from './control';
 import { frameName } from './describe';
 import { type Entry, Flow, atDepth, isProse, proseOf } from './flow';
@@ -12,7 +13,7 @@ import { iconHint } from './hint';
 import { controlLine, statesOf } from './line';
 import type { Memo } from './memo';
 import { nameOf } from './name';
-import { keepsSpaces, leadingText, visibleText } from './plain';
+import { keepsSpaces, leadingText } from './plain';
 import { CELL_ROLES, DIALOG_ROLES, headingLevel, roleOf, words } from './role';
 import { isDataRow, spanOf } from './table';
 
@@ -43,11 +44,6 @@ function scrolls(el: Element, { style, clips }: Look): boolean {
   if (!clips || isPageRoot(el)) return false;
   const down = /auto|scroll/.test(style.overflowY) && el.scrollHeight > el.clientHeight + 8;
   return down || (/auto|scroll/.test(style.overflowX) && el.scrollWidth > el.clientWidth + 40);
-}
-
-function isCode(el: Element, tag: string, look: Look): boolean {
-  if (tag === 'pre') return true;
-  return (tag === 'code' || tag === 'div') && !isInline(look.display) && look.style.whiteSpace === 'pre' && /\S\s*\n| {2}\S/.test(rawTextOf(el));
 }
 
 /** A heading's link to itself. */
@@ -103,9 +99,9 @@ class Walk {
     if (!look) return memo?.forget(el);
     if (isInline(look.display) || look.display.startsWith('inline')) {
       const spaced = !isInline(look.display);
-      if (spaced) flow.space();
+      if (spaced) flow.edge();
       this.element(el, look, context);
-      if (spaced) flow.space();
+      if (spaced) flow.edge();
       return memo?.forget(el);
     }
     flow.endLine();
@@ -194,7 +190,9 @@ class Walk {
     const { depth } = context;
     const line = { ...controlLine(el, role === 'none' ? 'generic' : role), depth };
     const entry = { line, el, from: [el] };
-    if (isField(el) || isEditor(el)) return this.flow.add(entry);
+    const renamed = hasAttr(el, 'aria-label') || hasAttr(el, 'aria-labelledby');
+    const saysAll = !renamed && line.text.length <= MAX_NAME && holdsOnlyText(el);
+    if (saysAll || isField(el) || isEditor(el)) return this.flow.add(entry);
     const inside = { ...context, depth: depth + 1, hand: true, muted: VALUE_ROLES.has(role), inCell: true, inItem: false, counter: undefined, cells: undefined };
     let inner = this.inner(el, look, inside);
     const [first] = inner;
@@ -204,14 +202,14 @@ class Walk {
     const squeezed = (text: string) => text.replaceAll(' ', '');
     const name = squeezed(line.text);
     const isCard = line.text.length > MAX_NAME || (controls.length > 0 && !isWidget(el, role));
-    if (isCard && first && !hasAttr(el, 'aria-label') && !hasAttr(el, 'aria-labelledby')) {
+    if (isCard && first && !renamed) {
       const opening = inner.find((one) => isProse(one) && one.line.text !== '');
       line.text = clip(opening?.line.text ?? line.text, MAX_NAME);
       if (opening?.line.text === line.text) inner = inner.filter((one) => one !== opening);
     } else {
       // Text that the name leaves out is kept, such as the count on a cart. A symbol is only what the name describes.
       const saysMore = ({ line: { text, cells } }: Entry) => cells || (/\d|\p{L}{2}/u.test(text) && !name.toLowerCase().includes(squeezed(text).toLowerCase()));
-      inner = inner.filter((one) => !isProse(one) || (saysMore(one) && (hasAttr(el, 'aria-label') || hasAttr(el, 'aria-labelledby') || controls.length > 0)));
+      inner = inner.filter((one) => !isProse(one) || (saysMore(one) && (renamed || controls.length > 0)));
     }
     this.flow.add(entry);
     this.flow.addAll(inner);
@@ -243,9 +241,9 @@ class Walk {
   }
 
   private code(el: Element, look: Look, context: Context): void {
-    const controls = this.inner(el, look, { ...context, muted: true }).filter((one) => one.el);
-    // Buttons that float over the code, and editors, have lines of their own.
-    const text = context.muted ? '' : preformatted(visibleText(el, Infinity, (inner) => tagOf(inner) === 'button' || isEditor(inner)));
+    const plain = plainCode(el, look);
+    const controls = plain === undefined ? this.inner(el, look, { ...context, muted: true }).filter((one) => one.el) : [];
+    const text = context.muted ? '' : preformatted(plain ?? codeText(el));
     if (text) this.flow.add({ line: { kind: 'code', text, depth: context.depth }, from: [el] });
     this.flow.addAll(controls);
   }
