@@ -12,7 +12,7 @@ import { frameSpace } from './frame-space';
 import { arm, disarm, watchHover } from './guard';
 import { boundsOf, boxesOf, elementAt, findPoint, onScreen, type Search, shareOfViewport } from './hit';
 import { isAnimated, isMoving, notePosition } from './motion';
-import { scrollsAlong } from './panes';
+import { pagePane, scrollsAlong } from './panes';
 import { holdChooserOf } from './upload';
 import { setTarget } from './watch';
 
@@ -39,21 +39,26 @@ export function scrollToMiddle(element: Element): void {
   boxed.scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' });
 }
 
-/** Scrolls each pane around the element in turn so that `where()` comes to several places, until `attempt` succeeds. */
+/** Scrolls a pane so that `where()` comes to several places in it, and back again unless `attempt` succeeds. */
+function tryPane(pane: Element, where: () => Point, attempt: () => boolean): boolean {
+  const position = () => ({ left: pane.scrollLeft, top: pane.scrollTop });
+  const home = position();
+  const area = pane === pagePane() ? { x: 0, y: 0, ...viewportSize() } : boundsOf(pane);
+  for (const place of PLACES) {
+    const { x, y } = where();
+    const { left, top } = position();
+    pane.scrollBy({ left: x - area.x - area.width * place, top: y - area.y - area.height * place, behavior: 'instant' });
+    if ((pane.scrollLeft !== left || pane.scrollTop !== top) && attempt()) return true;
+  }
+  pane.scrollTo({ ...home, behavior: 'instant' });
+  return false;
+}
+
+/** Tries each pane around the element alone, then the innermost with the page, for when both have sticky bars. */
 function tryPlaces(element: Element, where: () => Point, attempt: () => boolean): boolean {
   const panes = lineage(element).slice(1).filter((node) => scrollsAlong(node, 'y') || scrollsAlong(node, 'x'));
-  for (const pane of [...panes, window]) {
-    const home = pane instanceof Element ? { left: pane.scrollLeft, top: pane.scrollTop } : { left: scrollX, top: scrollY };
-    const area = pane instanceof Element ? (onScreen(boundsOf(pane)) ?? boundsOf(pane)) : { x: 0, y: 0, ...viewportSize() };
-    for (const place of PLACES) {
-      const { x, y } = where();
-      pane.scrollBy({ left: x - area.x - area.width * place, top: y - area.y - area.height * place, behavior: 'instant' });
-      if (attempt()) return true;
-    }
-    if (pane instanceof Element) pane.scrollTo({ ...home, behavior: 'instant' });
-    else window.scrollTo({ ...home, behavior: 'instant' });
-  }
-  return false;
+  if ([...panes, pagePane()].some((pane) => tryPane(pane, where, attempt))) return true;
+  return panes.slice(0, 1).some((pane) => tryPane(pane, where, () => tryPane(pagePane(), where, attempt)));
 }
 
 /** No scrolling gets anything out from under a veil over the whole viewport. */

@@ -142,7 +142,9 @@ function spotIn(box: Box, spot: Point): Point {
 
 export function findPoint(target: Element, surface: Element): Search {
   const search: Search = {};
-  for (const box of boxesOf(surface)) {
+  // Its own words are worth a try where other controls take up most of it.
+  const words = flatChildren(surface).filter((node): node is Text => node instanceof Text && node.data.trim() !== '');
+  for (const box of [...boxesOf(surface), ...words.slice(0, 3).flatMap(textBoxes).slice(0, 3)]) {
     const shown = clipped(box, surface);
     const area = shown ?? onScreen(box);
     if (!area) continue;

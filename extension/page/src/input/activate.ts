@@ -1,14 +1,15 @@
 // Synthetic clicks. They carry no user activation, so a tab that one should open is left to the engine.
 
-import { closest, lineage } from '../act/elements';
+import { closest } from '../act/elements';
 import { takeBlockedUrl } from '../act/probe-link';
 import { formAddress, formTarget, linkOf } from '../act/departure';
 import { opensNewTab } from '../probe/targets';
+import { dispatchTakingOver } from './dispatch';
 import { withFocusEvents } from './focus';
 
 let opens: string | undefined;
 
-export function openInTab(url: string | undefined): boolean {
+function openInTab(url: string | undefined): boolean {
   if (!url || !/^https?:/.test(url)) return false;
   opens = url;
   return true;
@@ -32,17 +33,15 @@ export function submitting(run: () => void): void {
   window.removeEventListener('submit', divertSubmit);
 }
 
+/** Sends a `click`, or the `auxclick` of another button. */
 export function dispatchClick(target: Element, click: MouseEvent): void {
-  const link = linkOf(closest(target, 'a[href], area[href]'));
-  const path: EventTarget[] = link && !link.download && (opensNewTab(link.target) || click.ctrlKey || click.metaKey) ? [...lineage(target), document, window] : [];
-  // Added last at every stop, this runs after the page has had its say, wherever it ends the event's journey.
-  const divert = (event: Event) => {
-    const last = event.cancelBubble || event.currentTarget === window;
-    if (event === click && last && !event.defaultPrevented && openInTab(linkOf(closest(target, 'a[href], area[href]'))?.url)) event.preventDefault();
+  const divert = () => {
+    if (click.button > 1) return true;
+    const link = linkOf(closest(target, 'a[href], area[href]'));
+    if (!link || link.download) return false;
+    return (opensNewTab(link.target) || click.button === 1 || click.ctrlKey || click.metaKey) && openInTab(link.url);
   };
-  for (const stop of path) stop.addEventListener('click', divert);
-  submitting(() => target.dispatchEvent(click));
-  for (const stop of path) stop.removeEventListener('click', divert);
+  submitting(() => dispatchTakingOver(target, click, divert));
 }
 
 /** The click that a key makes. */

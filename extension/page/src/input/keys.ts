@@ -5,6 +5,7 @@ import { refused } from '../errors';
 import { turns } from '../probe/channel';
 import type { ActOps, Key, Modifier } from '../protocol';
 import { activate, takeOpens } from './activate';
+import { dispatchTakingOver } from './dispatch';
 import { insert } from './edit';
 import { activeElement, withFocusEvents } from './focus';
 import { actOnKey, isPressedBySpace, modifierFlags } from './key-actions';
@@ -25,7 +26,7 @@ export function sendKey(type: 'keydown' | 'keypress' | 'keyup', key: Key): boole
   const charCode = type === 'keypress' ? (key.key === 'Enter' ? 13 : (key.text?.codePointAt(0) ?? 0)) : 0;
   const keyCode = charCode || key.keyCode;
   const init = { ...modifierFlags(key), bubbles: true, cancelable: true, composed: true, view: window, key: key.key, code: key.code, keyCode, charCode, which: keyCode };
-  return withFocusEvents(() => keyTarget().dispatchEvent(new KeyboardEvent(type, init)));
+  return withFocusEvents(() => dispatchTakingOver(keyTarget(), new KeyboardEvent(type, init)));
 }
 
 async function press(key: Key): Promise<void> {

@@ -1,11 +1,10 @@
 // A synthetic mouse: the event sequences of a real one, and the default actions that browsers leave out.
 
-import { linkOf } from '../act/departure';
 import { closest, isEditor, isTextField, lineage } from '../act/elements';
 import { elementAt } from '../act/hit';
 import { ask, CAPTURE, turns } from '../probe/channel';
 import type { ActOps, Point } from '../protocol';
-import { dispatchClick, openInTab, takeOpens } from './activate';
+import { dispatchClick, takeOpens } from './activate';
 import { caretAt, selectAt } from './caret';
 import { lightDismiss, pickOption, slideTo } from './controls';
 import { Drag } from './drag';
@@ -46,7 +45,7 @@ function build(type: string, init: PointerEventInit): MouseEvent {
 
 /** False when the page cancelled the event. */
 function send(target: Element, type: string, init: PointerEventInit = {}): boolean {
-  if (/^(mouse(down|up)|dblclick|auxclick)$/.test(type) && isInDisabledControl(target)) return false;
+  if (/^(mouse(down|up)|dblclick)$/.test(type) && isInDisabledControl(target)) return false;
   return withFocusEvents(() => target.dispatchEvent(build(type, init)));
 }
 
@@ -159,12 +158,9 @@ function down(step: Step): void {
 
 function click(target: Element, step: Step): void {
   const init = { button: BUTTONS[step.button].button, detail: step.count };
-  if (step.button !== 'left') {
-    if (send(target, 'auxclick', init) && step.button === 'middle') openInTab(linkOf(closest(target, 'a[href]'))?.url);
-  } else if (!isInDisabledControl(target)) {
-    dispatchClick(target, build('click', init));
-    if (step.count === 2) send(target.isConnected ? target : under(step), 'dblclick', init);
-  }
+  if (isInDisabledControl(target)) return;
+  dispatchClick(target, build(step.button === 'left' ? 'click' : 'auxclick', init));
+  if (step.button === 'left' && step.count === 2) send(target.isConnected ? target : under(step), 'dblclick', init);
 }
 
 function up(step: Step): void {

@@ -17,6 +17,8 @@ function compile(code: string): Body | string {
 }
 
 export async function evaluate(ticket: string, code: string, args: unknown): Promise<void> {
+  // The question is answered first, as the code may erase the listener for the answer with `document.open()`.
+  await Promise.resolve();
   const body = compile(code);
   if (typeof body === 'string') return send(EVALUATED, { ticket, error: body });
   try {
