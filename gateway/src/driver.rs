@@ -1,21 +1,20 @@
 //! Carries out the relay core's outputs inside a Durable Object.
 
-use crate::runtime::{now, random_seed, respond};
+use crate::runtime::{Timer, now, random_seed, respond};
 use crate::settings;
 use crate::table::Table;
 use browser_mcp_protocol::http::{self, Head};
 use browser_mcp_protocol::relay::{ClientEvent, Config, ExchangeId, Output, Relay, SocketId};
 use browser_mcp_protocol::tunnel::{KEEPALIVE, KEEPALIVE_ACK};
+use futures::StreamExt;
 use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use futures::future::{AbortHandle, abortable, ready};
-use futures::{FutureExt, StreamExt};
+use futures::future::ready;
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Duration;
 use worker::worker_sys::WebSocketRequestResponsePair;
-use worker::{Delay, Env, Error, Headers, Response, Result, State, WebSocket, WebSocketPair, console_error};
+use worker::{Env, Error, Headers, Response, Result, State, WebSocket, WebSocketPair, console_error};
 
 const CATALOGUE: &str = include_str!("../../extension/catalogue.json");
 
@@ -32,7 +31,7 @@ pub struct Driver {
     table: Table,
     relay: RefCell<Relay>,
     clients: RefCell<HashMap<ExchangeId, UnboundedSender<ClientEvent>>>,
-    timer: RefCell<Option<(u64, AbortHandle)>>,
+    timer: RefCell<Option<Timer>>,
 }
 
 impl Driver {
@@ -121,21 +120,15 @@ impl Driver {
     /// Any timer blocks hibernation, so there is none unless the core is waiting for something.
     fn set_timer(self: &Rc<Self>, deadline: Option<u64>) {
         let mut timer = self.timer.borrow_mut();
-        if timer.as_ref().zip(deadline).is_some_and(|((set_for, _), deadline)| *set_for <= deadline) {
+        if timer.as_ref().zip(deadline).is_some_and(|(timer, deadline)| timer.deadline <= deadline) {
             return;
         }
-        if let Some((_, handle)) = timer.take() {
-            handle.abort();
-        }
-        let Some(deadline) = deadline else { return };
         let driver = self.clone();
-        let (task, handle) = abortable(async move {
-            Delay::from(Duration::from_millis(deadline.saturating_sub(now()).min(i32::MAX as u64))).await;
+        let fire = move || {
             driver.timer.take();
             driver.run(Relay::tick);
-        });
-        *timer = Some((deadline, handle));
-        worker::wasm_bindgen_futures::spawn_local(task.map(drop));
+        };
+        *timer = deadline.map(|deadline| Timer::at(deadline, fire));
     }
 }
 

@@ -8,6 +8,32 @@ use worker::{Env, Headers, Method, Request, RequestInit, Response, Result, js_sy
 extern "C" {
     #[wasm_bindgen(catch, js_namespace = crypto, js_name = getRandomValues)]
     fn get_random_values(bytes: &mut [u8]) -> std::result::Result<(), JsValue>;
+    #[wasm_bindgen(js_name = setTimeout)]
+    fn set_timeout(callback: &Closure<dyn FnMut()>, ms: f64) -> JsValue;
+    #[wasm_bindgen(js_name = clearTimeout)]
+    fn clear_timeout(handle: &JsValue);
+}
+
+/// A callback that is cancelled on drop. `worker::Delay` panics where `setTimeout` returns an object, as it does at
+/// our compatibility date.
+pub struct Timer {
+    pub deadline: u64,
+    handle: JsValue,
+    _callback: Closure<dyn FnMut()>,
+}
+
+impl Timer {
+    pub fn at(deadline: u64, callback: impl FnMut() + 'static) -> Self {
+        let callback = Closure::<dyn FnMut()>::new(callback);
+        let wait = deadline.saturating_sub(now()).min(i32::MAX as u64);
+        Self { deadline, handle: set_timeout(&callback, wait as f64), _callback: callback }
+    }
+}
+
+impl Drop for Timer {
+    fn drop(&mut self) {
+        clear_timeout(&self.handle);
+    }
 }
 
 pub fn random_seed() -> Result<[u8; 32]> {

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 /// How long early calls wait for a launched browser to connect.
 const LAUNCH_WAIT_MS: u64 = 45_000;
 /// How long replies on their way out may delay a stop.
-const FLUSH_WAIT: Duration = Duration::from_secs(2);
+const FLUSH_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Server {
     address: SocketAddr,
