@@ -54,7 +54,7 @@ pub fn interrupted() -> bool {
 /// Dropping it stops the process: politely first, then by force.
 pub struct Process {
     pub child: Child,
-    pid: Pid,
+    pub pid: Pid,
 }
 
 impl Process {

@@ -107,7 +107,7 @@ fn gateway(profile: Profile) -> Result<()> {
     let _lock = files::lock("target/locks/gateway")?;
     // As worker-build would call Cargo, so that it finds nothing left to compile.
     let module = profile.compile_wasm("browser-mcp-gateway", &[("WASM_BINDGEN_USE_JS_SYS", "1")])?;
-    output::refresh(Path::new("gateway/build"), profile, &[&module], |staging| {
+    output::refresh(Path::new("gateway/build"), profile, &[&module, Path::new("gateway/Cargo.toml")], |staging| {
         let root = env::current_dir()?;
         let mut command = Command::new("worker-build");
         command.current_dir("gateway").arg(format!("--{}", profile.name())).arg("--out-dir").arg(root.join(staging));

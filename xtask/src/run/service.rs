@@ -3,13 +3,17 @@
 use std::{
     io::{BufRead, BufReader, Write},
     os::unix::process::CommandExt,
-    process::{Command, Stdio},
+    process::{Child, Command, Stdio},
     sync::mpsc::{self, Receiver},
     thread,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use nix::{
+    sys::signal::{Signal, killpg},
+    unistd::Pid,
+};
 use serde_json::Value;
 
 use crate::process::{self, Process};
@@ -27,7 +31,7 @@ impl Service {
     pub fn start(name: &'static str, command: &mut Command) -> Result<Self> {
         // In a group of its own, Ctrl-C reaches it once, through this process, and is not mistaken for a crash.
         let mut process = Process::spawn(command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()))?;
-        let watchdog = Watchdog::start(process.child.id())?;
+        let watchdog = Watchdog::start(process.pid)?;
         let stdout = process.child.stdout.take().context("no pipe from the child")?;
         let (sender, announcements) = mpsc::channel();
         thread::spawn(move || {
@@ -66,24 +70,31 @@ impl Service {
     }
 }
 
-/// Ends a process group when its pipe closes: when it is dropped, and also if this process is killed outright.
-struct Watchdog(std::process::Child);
+/// Ends a process group if this process is killed outright, which closes its pipe. Dropping it, once the group's
+/// leader has stopped, ends the stragglers.
+struct Watchdog {
+    shell: Child,
+    group: Pid,
+}
 
 impl Watchdog {
-    fn start(group: u32) -> Result<Self> {
+    fn start(group: Pid) -> Result<Self> {
         let script = r#"read -r _
-            for _ in 1 2 3 4 5 6 7 8 9 10 11 12; do kill -s "${signal:-TERM}" -- "-$1" || exit 0; signal=0; sleep 1; done
+            kill -s TERM -- "-$1"
+            for _ in 1 2 3 4 5 6 7 8 9 10 11 12; do kill -s 0 -- "-$1" || exit 0; sleep 1; done
             kill -s KILL -- "-$1""#;
-        let mut command = Command::new("sh");
+        let mut command = Command::new("/bin/sh");
         command.args(["-c", script, "watchdog", &group.to_string()]).process_group(0);
-        Ok(Self(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?))
+        let shell = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        Ok(Self { shell, group })
     }
 }
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        // Waiting closes the pipe first.
-        let _ = self.0.wait();
+        let _ = killpg(self.group, Signal::SIGKILL);
+        let _ = self.shell.kill();
+        let _ = self.shell.wait();
     }
 }
 
