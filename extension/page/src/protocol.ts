@@ -23,7 +23,7 @@ export interface Line {
   depth?: number;
   /** The text, or for a group, control or frame the accessible name. Only `code` holds line breaks. */
   text: string;
-  /** Of a heading. */
+  /** Of a heading, or of a control that is a whole heading. */
   level?: number;
   /** Of a row. Its controls follow as lines of their own, one level deeper. */
   cells?: string[];
@@ -88,8 +88,11 @@ type None = Record<string, never>;
 
 export interface ReadOps {
   state: Op<None, PageState>;
-  /** `first` is the line where an open dialog, or else the viewport, begins. `href` is given only with `links`. */
-  snapshot: Op<{ scope?: Id; links: boolean }, { url: string; title: string; lines: Line[]; first: number }>;
+  /**
+   * `first` is the line where an open dialog, or else the viewport, begins. `href` is given only with `links`.
+   * With `enough`, a page that is read from its top may be `cut` after that many characters of text.
+   */
+  snapshot: Op<{ scope?: Id; links: boolean; enough?: number }, { url: string; title: string; lines: Line[]; first: number; cut?: true }>;
   /** Matches of a CSS selector, in shadow roots too: at most 20 of each kind, each with an id and a role. */
   locate: Op<{ selector: string }, { visible: Line[]; hidden: Line[]; count: number }>;
   find: Op<Query, { lines: Line[]; total: number }>;

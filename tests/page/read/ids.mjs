@@ -10,12 +10,12 @@ const text = (selector, value) => `document.querySelector('${selector}').firstCh
 /** Takes the first button's id, from a snapshot and then from a selector, changes the page, and sees what the id has become. */
 function after(name, html, change, outcome, check) {
   pageTest(`ids: ${name} is ${outcome}`, html, async (page) => {
-    for (const take of [async () => (await linesOf(page)).find((line) => line.role === 'button').id, () => page.id('button')]) {
-      await page.goto('/');
-      const id = await take();
+    for (const source of ['snapshot', 'selector']) {
+      if (source === 'selector') await page.goto('/');
+      const id = source === 'selector' ? await page.id('button') : (await linesOf(page)).find((line) => line.role === 'button').id;
       await page.eval(`${change}; 0`);
       const reply = await page.op('describe', { id });
-      assert.equal(reply.error?.code ?? (reply.refound ? 'found again' : 'kept'), outcome);
+      assert.equal(reply.error?.code ?? (reply.refound ? 'found again' : 'kept'), outcome, `from a ${source}`);
       await check?.(page, id);
     }
   });

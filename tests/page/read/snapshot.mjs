@@ -101,6 +101,20 @@ pageTest('snapshot: starts at the viewport, or at an open dialog',
     assert.equal(await firstText(), 'Cookies');
   });
 
+pageTest('snapshot: stops after enough text, unless what matters lies further on',
+  `<main>${Array.from({ length: 900 }, (_, n) => `<p>Paragraph ${n}`).join('')}</main><dialog id=d>Sure?</dialog>`,
+  async (page) => {
+    const read = () => page.ok('snapshot', { links: false, enough: 1000 });
+    const whole = await linesOf(page);
+    const { lines, cut } = await read();
+    assert.ok(cut && lines.length > 80 && lines.length < 100, `${lines.length} lines`);
+    assert.deepEqual(lines, whole.slice(0, lines.length));
+    for (const change of ['scrollTo(0, 900)', 'd.showModal(); scrollTo(0, 0)']) {
+      await page.eval(change);
+      assert.equal((await read()).cut, undefined, change);
+    }
+  });
+
 const CLOBBERING = 'children childNodes firstChild nextSibling parentNode parentElement id localName nodeType getAttribute hasAttribute matches shadowRoot textContent querySelector getBoundingClientRect'.split(' ');
 pageTest('snapshot: fields named after DOM properties break nothing',
   `<ul><li><form aria-label=Trip style="overflow:auto">${CLOBBERING.map((name) => `<input type=hidden name=${name}>`).join('')}<h2>Who</h2><button>Book</button></form></ul><p>After`,

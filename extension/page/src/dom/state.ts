@@ -1,5 +1,7 @@
+import { labelsOf } from './labels';
+import { perPass } from './pass';
 import { attr, hasAttr, isField, isInput, isSelect, isTextArea, matches, rawTextOf, tagOf } from './safe';
-import { flatClosest, flatParent } from './tree';
+import { flatParent, inherited } from './tree';
 
 const NOT_TYPED = new Set(['button', 'checkbox', 'color', 'file', 'hidden', 'image', 'radio', 'range', 'reset', 'submit']);
 const PASSWORD_NAME = /(?:pass_?word|passwd|passphrase|passcode|(?:^|[^a-z])(?:pwd|pass))[-_\]\d]*(?:confirm(?:ation)?|input|field)?$/i;
@@ -14,14 +16,13 @@ function rememberPasswordFields(records: MutationRecord[]): void {
 }
 typeChanges.observe(document, { subtree: true, attributeFilter: ['type'], attributeOldValue: true });
 
-export function isSecret(el: Element): boolean {
-  if (!isInput(el) && !isTextArea(el)) return false;
+const holdsPassword = perPass((el: HTMLInputElement | HTMLTextAreaElement): boolean => {
   if (el.type === 'password') passwordFields.add(el);
   rememberPasswordFields(typeChanges.takeRecords());
   if (passwordFields.has(el)) return true;
   if (el.type !== 'hidden' && NOT_TYPED.has(el.type)) return false;
   // It may have been revealed before this script came, or swapped for a text field.
-  const labels = [attr(el, 'aria-label'), el.placeholder, ...Array.from(el.labels ?? [], rawTextOf)];
+  const labels = [attr(el, 'aria-label'), el.placeholder, ...labelsOf(el).map(rawTextOf)];
   return (
     /(?:current|new)-password/i.test(attr(el, 'autocomplete') ?? '') ||
     PASSWORD_NAME.test(el.name) ||
@@ -29,14 +30,15 @@ export function isSecret(el: Element): boolean {
     labels.some((label) => PASSWORD_LABEL.test(label ?? '')) ||
     /disc|circle|square/.test(getComputedStyle(el).getPropertyValue('-webkit-text-security'))
   );
-}
+});
+
+export const isSecret = (el: Element): boolean => (isInput(el) || isTextArea(el)) && holdsPassword(el);
+
+// A disabled fieldset leaves its links and text alone, and `:disabled` covers its fields.
+const disabledAround = inherited((el) => attr(el, 'aria-disabled') === 'true' || (tagOf(el) === 'button' && hasAttr(el, 'disabled')) || undefined);
 
 /** Natively, through a fieldset, or by `aria-disabled` on it or around it. */
-export function isDisabled(el: Element): boolean {
-  // A disabled fieldset leaves its links and text alone, and `:disabled` covers its fields.
-  const disables = (at: Element) => attr(at, 'aria-disabled') === 'true' || (tagOf(at) === 'button' && matches(at, ':disabled'));
-  return matches(el, ':disabled') || flatClosest(el, disables) !== null;
-}
+export const isDisabled = (el: Element): boolean => matches(el, ':disabled') || disabledAround(el) === true;
 
 export function isReadOnly(el: Element): boolean {
   return attr(el, 'aria-readonly') === 'true' || (isTextField(el) && hasAttr(el, 'readonly'));

@@ -63,6 +63,25 @@ export function flatClosest(el: Element | null, test: (el: Element) => boolean):
   return null;
 }
 
+/** Makes a reader that gives the first answer of an element or its ancestors, asking each once in a pass. */
+export function inherited<T>(read: (el: Element) => T | undefined): (el: Element | null) => T | null {
+  const answers = perPass<void, Map<Element, T | null>>(() => new Map());
+  return (el) => {
+    const known = answers();
+    const asked: Element[] = [];
+    let answer: T | null | undefined;
+    for (let at = el; at; at = flatParent(at)) {
+      answer = known.get(at);
+      if (answer !== undefined) break;
+      asked.push(at);
+      answer = read(at);
+      if (answer !== undefined) break;
+    }
+    for (const at of asked) known.set(at, answer ?? null);
+    return answer ?? null;
+  };
+}
+
 export function deepActiveElement(): Element | null {
   let active = document.activeElement;
   while (active) {

@@ -1,3 +1,4 @@
+import { labelsOf } from './labels';
 import { perPass } from './pass';
 import { attr, hasAttr, hasAttrs, isConnected, isElement, isField, isInput, isPageRoot, isText, rectOf, tagOf } from './safe';
 import { OVERLAY_TAG, flatChildren, flatClosest, flatParent } from './tree';
@@ -70,7 +71,10 @@ function readLook(el: Element, parent: Look | undefined): Look | null {
   const clips = boxed && style.overflow !== 'visible';
   if (clips && !escape && !isField(el) && clipsToNothing(el, style)) escape = style.position === 'static' ? 'absolute' : 'fixed';
   const folded = (tag === 'details' && !hasAttr(el, 'open')) || (boxed && style.contentVisibility === 'hidden');
-  return { style, display, shown: !escape && (plain || style.visibility === 'visible'), escape, folded, clips, depth: (parent?.depth ?? 0) + 1 };
+  const shown = !escape && (plain || style.visibility === 'visible');
+  // Links and bare inline tags are a page's most numerous elements, and take their size from the text around them.
+  const legible = shown && !boxed && parent?.legible && (tag === 'a' ? !hasAttr(el, 'style') : !hasAttrs(el)) ? true : undefined;
+  return { style, display, shown, escape, folded, clips, depth: (parent?.depth ?? 0) + 1, legible };
 }
 
 /** The children that the element lets be drawn. */
@@ -122,6 +126,8 @@ export const isWithheld = (el: Element): boolean => hasAttrs(el) && (attr(el, 'a
 
 /** Whether it, or something that overflows it, covers any area. */
 export function hasArea(el: Element): boolean {
+  // Offsets are several times quicker to read than boxes.
+  if (el instanceof HTMLElement && el.offsetWidth > 0 && el.offsetHeight > 0) return true;
   const pending: Node[] = [el];
   for (let node = pending.pop(); node; node = pending.pop()) {
     let box: DOMRect | undefined;
@@ -144,7 +150,7 @@ export const standInFor = perPass((el: Element): Element | null => {
   if (!isInput(el) || !['checkbox', 'radio', 'file'].includes(el.type)) return null;
   const box = rectOf(el);
   if (box.width > 2 && box.height > 2 && box.right + scrollX > 0 && lookOf(el)?.shown) return null;
-  return Array.from(el.labels ?? []).find(isDrawn) ?? null;
+  return labelsOf(el).find(isDrawn) ?? null;
 });
 
 /** Whether a person could see it, perhaps after scrolling. A styled input is seen through its label. */

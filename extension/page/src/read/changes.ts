@@ -21,7 +21,7 @@ export function baseline(): Baseline {
     // Keys go to the focused field without naming it.
     const focused = deepActiveElement();
     if (focused && takesValue(focused)) expectEdit(focused);
-    return { entries: readPage({}) };
+    return { entries: readPage({}).entries };
   });
 }
 
@@ -75,7 +75,7 @@ export function changesSince(since: Baseline, options: { target?: Element; ignor
     const { target, ignore } = options;
     const acted = target ?? deepActiveElement();
     if (acted) acceptEdit(acted);
-    const { added, removed } = difference(since.entries, readPage({ around: acted }), target);
+    const { added, removed } = difference(since.entries, readPage({ around: acted }).entries, target);
     const counts = ({ from }: Entry) => !from.some((el) => ignore(el));
     const stillThere = new Set(added.map((entry) => entry.el));
     return {

@@ -1,9 +1,9 @@
 // Which elements take input, and what to call them.
 import { perPass } from '../dom/pass';
-import { attr, hasAttr, hasAttrs, isElement, isField, isPageRoot, matches, queryIn, rectOf, tagOf } from '../dom/safe';
+import { attr, hasAttr, hasAttrs, isElement, isField, isPageRoot, matches, openRootOf, queryIn, rectOf, tagOf } from '../dom/safe';
 import { isEditor } from '../dom/state';
 import { clip, collapse, withoutGlyphs } from '../dom/text';
-import { flatParent } from '../dom/tree';
+import { flatParent, shadowRootOf } from '../dom/tree';
 import { styleOf } from '../dom/visible';
 import { controlHint } from './hint';
 import { nameOf } from './name';
@@ -21,19 +21,31 @@ const CONTAINER_ROLES = words(
 export const VALUE_ROLES = words('textbox searchbox combobox spinbutton slider');
 const MAX_LABEL = 300;
 
+const LISTENER_EVENT = 'browser-mcp-listener';
 const listening = new WeakSet<Element>();
+let guess: { event: Event; host: Element } | undefined;
 
 /** The engine finds click listeners from the page's own world, and marks their elements with this event. */
 function noteListener(event: Event): void {
+  // The host of the closed root that it came through was only a guess.
+  if (guess?.event === event) listening.delete(guess.host);
+  guess = undefined;
   const [target] = event.composedPath();
-  if (target instanceof Node && isElement(target)) listening.add(target);
-  event.stopImmediatePropagation();
+  if (!(target instanceof Node) || !isElement(target)) return event.stopImmediatePropagation();
+  // A closed root hides its part of the path, so the event is met again inside.
+  const closedRoot = openRootOf(target) ? null : shadowRootOf(target);
+  if (!closedRoot) event.stopImmediatePropagation();
+  else if (!listening.has(target)) guess = { event, host: target };
+  closedRoot?.addEventListener(LISTENER_EVENT, noteListener, true);
+  listening.add(target);
 }
-addEventListener('browser-mcp-listener', noteListener, true);
+addEventListener(LISTENER_EVENT, noteListener, true);
+
+export const holdsControls = (el: Element): boolean => Boolean(queryIn(el, CONTROLS) ?? shadowRootOf(el)?.querySelector(CONTROLS));
 
 /** A listener on a large area, or around other controls, serves what is inside. */
 function delegates(el: Element): boolean {
-  if (queryIn(el, CONTROLS)) return true;
+  if (holdsControls(el)) return true;
   const { width, height } = rectOf(el);
   return (width * height > (innerWidth * innerHeight) / 2 && queryIn(el, '* > * > *') !== null) || holdsListener(el);
 }
@@ -60,7 +72,7 @@ export function actsAsControl(el: Element, role: string, hand: boolean): boolean
   // A label's clicks belong to its field.
   if (tagOf(el) === 'label' && (el as HTMLLabelElement).control) return false;
   if (hand || handled) return true;
-  return focusable ? tagOf(el) !== 'pre' && !queryIn(el, CONTROLS) : !delegates(el);
+  return focusable ? tagOf(el) !== 'pre' && !holdsControls(el) : !delegates(el);
 }
 
 export const isControl = perPass((el: Element): boolean => {

@@ -1,3 +1,4 @@
+import { labelsOf } from '../dom/labels';
 import { attr, isField, isPageRoot, tagOf, topElement } from '../dom/safe';
 import { collapse } from '../dom/text';
 import { deepQuery, flatClosest, flatContains, flatParent } from '../dom/tree';
@@ -7,7 +8,7 @@ import type { Line, Query } from '../protocol';
 import { isControl, labelOf } from './control';
 import { describe } from './describe';
 import { TEST_IDS } from './hint';
-import { labelsOf, nameOf } from './name';
+import { nameOf } from './name';
 import { leadingText, textRuns } from './plain';
 import { roleOf } from './role';
 

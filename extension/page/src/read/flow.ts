@@ -18,6 +18,8 @@ export class Flow {
   readonly entries: Entry[] = [];
   /** The next text opens a list item with this marker. */
   marker: string | undefined;
+  /** The characters of text in the entries. */
+  size = 0;
   private text = '';
   private from: Element[] = [];
   private depth = 0;
@@ -48,12 +50,14 @@ export class Flow {
     this.from = [];
     if (ONLY_SEPARATORS.test(text)) return;
     this.marker = undefined;
+    this.size += text.length;
     this.entries.push({ line: marker === undefined ? { kind: 'text', text, depth } : { kind: 'item', text: marker + text, depth }, from });
   }
 
   add(entry: Entry): void {
     this.endLine();
     this.marker = undefined;
+    this.size += entry.line.cells?.join('').length ?? entry.line.text.length;
     this.entries.push(entry);
   }
 
@@ -65,11 +69,12 @@ export class Flow {
   capture(read: () => void): Entry[] {
     this.endLine();
     const start = this.entries.length;
-    const { marker } = this;
+    const { marker, size } = this;
     this.marker = undefined;
     read();
     this.endLine();
     this.marker = marker;
+    this.size = size;
     return this.entries.splice(start);
   }
 }

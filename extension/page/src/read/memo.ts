@@ -7,7 +7,7 @@ const WATCHED = { subtree: true, childList: true, characterData: true, attribute
 /** Styles react to these without a mutation. */
 const STYLE_EVENTS = ['pointerover', 'pointerout', 'focusin', 'focusout', 'change', 'toggle', 'transitionend', 'animationend'];
 /** Such a reaction is looked for in the largest ancestor with no more elements than this. */
-const NEIGHBOURHOOD = 400;
+const NEIGHBOURHOOD = 300;
 const SIBLINGS_RESTYLED = 3;
 /** An unused memo stops watching, so that it costs the page nothing once the agent has left. */
 const IDLE_MS = 120_000;

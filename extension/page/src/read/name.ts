@@ -1,6 +1,7 @@
 // Accessible names, after the W3C's Accessible Name and Description Computation and HTML-AAM.
+import { labelsOf } from '../dom/labels';
 import { perPass } from '../dom/pass';
-import { attr, hasAttr, isElement, isField, isInput, isSelect, isText, queryAll, rawTextOf, referenced, rootOf, tagOf } from '../dom/safe';
+import { attr, hasAttr, isElement, isField, isInput, isSelect, isText, rawTextOf, referenced, tagOf } from '../dom/safe';
 import { isSecret, isTextField } from '../dom/state';
 import { collapse } from '../dom/text';
 import { OVERLAY_TAG, flatChildren, holdsOnlyText } from '../dom/tree';
@@ -14,10 +15,9 @@ const FROM_CONTENT = new Set([
 /** A submenu or subtree is no part of its item's name. */
 const NOT_IN_CONTENT = words('menu menubar tree listbox dialog alertdialog');
 const NOT_TEXT = new Set([...words('script style template noscript desc title iframe'), OVERLAY_TAG]);
-const LABELABLE = words('button input meter output progress select textarea');
 const CAPTIONS = new Map([['fieldset', 'legend'], ['table', 'caption'], ['svg', 'title']]);
 const BUTTON_DEFAULTS = new Map([['submit', 'Submit'], ['reset', 'Reset']]);
-const MAX_GENERATED = 4;
+const MAX_GENERATED = 2;
 
 interface Trail {
   root: Element;
@@ -30,19 +30,6 @@ interface Trail {
   generated: number;
   depth: number;
 }
-
-/** One scan of the labels: each read of `field.labels` scans the whole tree. */
-const labelsByField = perPass((root: Node) => {
-  const labels = new Map<Element, Element[]>();
-  if (isElement(root)) return labels;
-  for (const label of queryAll(root as Document | ShadowRoot, 'label')) {
-    const field = (label as HTMLLabelElement).control;
-    if (field) labels.set(field, [...(labels.get(field) ?? []), label]);
-  }
-  return labels;
-});
-
-export const labelsOf = (el: Element): Element[] => (LABELABLE.has(tagOf(el)) ? (labelsByField(rootOf(el)).get(el) ?? []) : []);
 
 const present = (text: string | null | undefined): string | undefined => (text?.trim() ? text : undefined);
 

@@ -49,7 +49,7 @@ function summary(el: Element): { tag: string; text: string } {
 
 export const readOps: ReadOps = {
   state,
-  snapshot: (args) => inPass(() => snapshot(optional(args.scope), args.links)),
+  snapshot: (args) => inPass(() => snapshot(optional(args.scope), args.links, args.enough)),
   locate: ({ selector }) => inPass(() => locate(selector)),
   find: (query) => inPass(() => find(query)),
   describe: ({ id }) => inPass(() => describe(resolve(id))),

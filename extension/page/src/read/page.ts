@@ -4,18 +4,18 @@ import { idOf } from '../ids';
 import type { Line } from '../protocol';
 import type { Entry } from './flow';
 import { Memo } from './memo';
-import { walk } from './walk';
+import { type Walked, walk } from './walk';
 
 /** Up to this many elements, reading everything again costs a few milliseconds and misses nothing. */
-const LARGE_PAGE = 1200;
+const LARGE_PAGE = 600;
 
 let memo: Memo | undefined;
 let lastVisited = 0;
 
 /** Must run in a pass. `fresh` trusts no earlier walk. `around` is read again in any case. */
-export function readPage(options: { fresh?: boolean; around?: Element | null }): Entry[] {
+export function readPage(options: { fresh?: boolean; around?: Element | null; enough?: number }): Walked {
   const root = topElement();
-  if (!root) return [];
+  if (!root) return { entries: [], visited: 0, cut: false };
   const large = lastVisited > LARGE_PAGE || Element.prototype.getElementsByTagName.call(root, '*').length > LARGE_PAGE;
   if (!large) memo?.stop();
   if (memo?.stopped) memo = undefined;
@@ -23,9 +23,11 @@ export function readPage(options: { fresh?: boolean; around?: Element | null }):
   if (large) memo ??= new Memo();
   memo?.refresh();
   if (options.around) memo?.restyleAround(options.around);
-  const { entries, visited } = walk(root, { memo, fresh });
-  if (fresh) lastVisited = visited;
-  return entries;
+  const walked = walk(root, { memo, fresh, enough: options.enough });
+  // It has been told of blocks that were read only in part.
+  if (walked.cut) memo?.stop();
+  if (fresh) lastVisited = walked.visited;
+  return walked;
 }
 
 /** The line to send, without empty fields. */

@@ -3,7 +3,7 @@ import { perPass } from '../dom/pass';
 import { attr, isElement, isPageRoot, isText, matches, nextElementOf, previousElementOf, queryAllIn, queryIn, rawTextOf, tagOf } from '../dom/safe';
 import { isEditor, isSecret, isTextField } from '../dom/state';
 import { collapse, hasLetters } from '../dom/text';
-import { flatChildren, flatParent, shadowRootOf } from '../dom/tree';
+import { flatChildren, flatParent, inherited, shadowRootOf } from '../dom/tree';
 import { words } from './role';
 import { withoutCounts } from './wording';
 
@@ -120,22 +120,6 @@ export function rowAround(el: Element): Element | null {
   return null;
 }
 
-/** The first answer that an element or an ancestor gives. */
-function inherited(read: (el: Element) => string | undefined): (el: Element | null) => string {
-  const answers = perPass<void, Map<Element, string>>(() => new Map());
-  return (el) => {
-    const known = answers();
-    const asked: Element[] = [];
-    let answer: string | undefined;
-    for (let at = el; at && answer === undefined; at = parentAt(at)) {
-      asked.push(at);
-      answer = known.get(at) ?? read(at);
-    }
-    for (const at of asked) known.set(at, answer ?? '');
-    return answer ?? '';
-  };
-}
-
 const titleAround = inherited((el) => {
   const label = attr(el, 'aria-label');
   if (label) return label;
@@ -152,5 +136,5 @@ const textAround = inherited((el) => {
 /** The heading and nearest text that an element stands under. */
 export function areaOf(el: Element): string {
   const parent = parentAt(el);
-  return `${titleAround(parent)}\n${textAround(parent)}`;
+  return `${titleAround(parent) ?? ''}\n${textAround(parent) ?? ''}`;
 }

@@ -1,17 +1,17 @@
-import { pageTitle, rectOf, rootOf } from '../dom/safe';
+import { labelsOf } from '../dom/labels';
+import { matches, pageTitle, queryAll, rectOf, rootOf } from '../dom/safe';
 import { collapse } from '../dom/text';
-import { flatContains } from '../dom/tree';
-import { lookOf, standInFor } from '../dom/visible';
+import { deepActiveElement, flatClosest, flatContains } from '../dom/tree';
+import { isVisible, lookOf, standInFor } from '../dom/visible';
 import { OpError } from '../errors';
 import { idOf, readingWholePage } from '../ids';
-import type { Box, Id, Line } from '../protocol';
+import type { Box, Id, ReadOps } from '../protocol';
 import { brief } from './describe';
 import type { Entry } from './flow';
 import { hrefOf } from './line';
-import { labelsOf } from './name';
 import { lineWithId, readPage } from './page';
 import { DIALOG_ROLES } from './role';
-import { walk } from './walk';
+import { isScrolledMainPane, walk } from './walk';
 
 const inViewport = (box: DOMRect): boolean => box.bottom > 0 && box.right > 0 && box.top < innerHeight && box.left < innerWidth;
 
@@ -23,7 +23,7 @@ function dialogLine(entries: Entry[]): number {
 
 /** The line after the longest stretch that has scrolled off the top. Fixed bars and side panels make only short ones. */
 function viewportLine(entries: Entry[]): number {
-  const isScrolledPane = ({ line, el }: Entry) => line.kind === 'group' && el && el.scrollTop > 0 && el.clientWidth > innerWidth / 2;
+  const isScrolledPane = ({ line, el }: Entry) => line.kind === 'group' && el && isScrolledMainPane(el);
   if (scrollY <= 0 && !entries.some(isScrolledPane)) return 0;
   let best = { length: 0, end: 0 };
   let length = 0;
@@ -38,17 +38,23 @@ function viewportLine(entries: Entry[]): number {
   return Math.min(best.end, Math.max(entries.length - 1, 0));
 }
 
-export function snapshot(scope: Element | undefined, links: boolean): { url: string; title: string; lines: Line[]; first: number } {
+/** Whether the first lines are the ones to show. A dialog within a shadow root is known by the focus that it takes. */
+function startsAtTop(): boolean {
+  const DIALOGS = 'dialog,[role=dialog],[role=alertdialog]';
+  return scrollY <= 0 && !queryAll(document, DIALOGS).some(isVisible) && !flatClosest(deepActiveElement(), (el) => matches(el, DIALOGS));
+}
+
+export function snapshot(scope: Element | undefined, links: boolean, enough: number | undefined): Awaited<ReturnType<ReadOps['snapshot']>> {
   if (scope && !lookOf(scope) && !standInFor(scope)) throw OpError.refused(`${brief(scope)} is hidden, so there is nothing in it to read`);
-  const entries = scope ? walk(standInFor(scope) ?? scope).entries : readPage({ fresh: true });
-  if (!scope) readingWholePage();
+  const { entries, cut } = scope ? walk(standInFor(scope) ?? scope) : readPage({ fresh: true, enough: enough && startsAtTop() ? enough : undefined });
+  if (!scope && !cut) readingWholePage();
   const lines = entries.map((entry) => {
     const line = lineWithId(entry);
     if (links && entry.el && line.role === 'link') line.href = hrefOf(entry.el);
     return line;
   });
   const dialog = scope ? 0 : dialogLine(entries);
-  return { url: location.href, title: collapse(pageTitle()), lines, first: dialog < 0 ? viewportLine(entries) : dialog };
+  return { url: location.href, title: collapse(pageTitle()), lines, first: dialog < 0 ? viewportLine(entries) : dialog, ...(cut ? { cut } : {}) };
 }
 
 export const boxOf = ({ x, y, width, height }: DOMRect): Box => ({ x, y, width, height });
@@ -62,7 +68,7 @@ function isExposed(el: Element, box: DOMRect): boolean {
 }
 
 export function controlBoxes(): { id: Id; box: Box }[] {
-  return readPage({ fresh: true }).flatMap(({ line, el }) => {
+  return readPage({ fresh: true }).entries.flatMap(({ line, el }) => {
     if (!el || (line.kind !== 'control' && line.kind !== 'row')) return [];
     const drawn = standInFor(el) ?? el;
     const box = rectOf(drawn);

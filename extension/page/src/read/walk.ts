@@ -1,12 +1,12 @@
 // One styled walk over the flat tree, which turns the page into lines.
-import { attr, hasAttr, isElement, isField, isPageRoot, isText, matches, rawTextOf, rectOf, tagOf } from '../dom/safe';
+import { attr, hasAttr, hasAttrs, isElement, isField, isPageRoot, isText, matches, rawTextOf, rectOf, tagOf } from '../dom/safe';
 import { isEditor } from '../dom/state';
 import { clip, collapse, preformatted } from '../dom/text';
 import { flatContains, holdsOnlyText } from '../dom/tree';
 import { type Look, MAX_DEPTH, drawnChildren, hasArea, isInline, isVisible, isWithheld, lookOf, lookWithin, showsText, standInFor } from '../dom/visible';
 import type { Line } from '../protocol';
 import { codeText, isCode, plainCode } from './code';
-import { VALUE_ROLES, actsAsControl, hasHandCursor, isWidget } from './control';
+import { VALUE_ROLES, actsAsControl, hasHandCursor, holdsControls, isWidget } from './control';
 import { frameName } from './describe';
 import { type Entry, Flow, atDepth, isProse, proseOf } from './flow';
 import { iconHint } from './hint';
@@ -19,6 +19,8 @@ import { isDataRow, spanOf } from './table';
 
 const GROUPS = words('alert alertdialog banner complementary contentinfo dialog listbox main menu menubar navigation radiogroup search tablist tree');
 const GROUPS_IF_NAMED = words('form grid group region table tabpanel toolbar treegrid');
+/** With no attributes, these are text and nothing more. */
+const PROSE_TAGS = words('code em strong p wbr');
 /** A control with more text than this is a card: it gets a short name, and its content follows. */
 const MAX_NAME = 100;
 
@@ -34,8 +36,8 @@ interface Context {
   inItem: boolean;
   /** The next number of the ordered list that this is directly in. */
   counter?: { next: number; step: number };
-  /** Takes the cells of the row that this is in. */
-  cells?: string[];
+  /** Takes the cells of the row that this is in, and the elements that they were read from. */
+  row?: { cells: string[]; from: Element[] };
   /** Something further out has changed, so earlier walks say nothing about this. */
   fresh: boolean;
 }
@@ -46,11 +48,28 @@ function scrolls(el: Element, { style, clips }: Look): boolean {
   return down || (/auto|scroll/.test(style.overflowX) && el.scrollWidth > el.clientWidth + 40);
 }
 
+export const isScrolledMainPane = (el: Element): boolean => el.scrollTop > 0 && el.clientWidth > innerWidth / 2;
+
 /** A heading's link to itself. */
 function isPermalink({ el }: Entry, heading: Element): boolean {
   const href = el ? attr(el, 'href') : null;
   if (!el || !href?.startsWith('#') || href === '#' || hasAttr(el, 'role') || hasAttr(el, 'aria-expanded')) return false;
   return [heading, el, heading.parentElement].some((named) => named && attr(named, 'id') === href.slice(1));
+}
+
+export interface WalkOptions {
+  /** Blocks that have not changed since its last walk are not read again, unless `fresh` is set. */
+  memo?: Memo;
+  fresh?: boolean;
+  inCell?: boolean;
+  /** Stop once the lines hold this many characters of text. */
+  enough?: number;
+}
+
+export interface Walked {
+  entries: Entry[];
+  visited: number;
+  cut: boolean;
 }
 
 class Walk {
@@ -60,14 +79,20 @@ class Walk {
   /** Counts what can change without a mutation. Blocks that hold any are never remembered. */
   private volatile = 0;
   private readonly memo: Memo | undefined;
+  private enough: number;
+  /** It stopped before the end, having read enough. */
+  cut = false;
 
-  constructor(memo: Memo | undefined) {
+  constructor({ memo, enough }: WalkOptions) {
     this.memo = memo;
+    this.enough = enough ?? Infinity;
   }
 
   private children(el: Element, look: Look, context: Context): void {
     if (look.depth > MAX_DEPTH) return this.text(rawTextOf(el), el, look, context);
     for (const child of drawnChildren(el, look)) {
+      this.cut ||= this.flow.size > this.enough;
+      if (this.cut) return;
       if (isText(child)) this.text(child.data, el, look, context);
       else if (isElement(child)) this.child(child, look, context);
     }
@@ -87,7 +112,7 @@ class Walk {
   private child(el: Element, parent: Look, outer: Context): void {
     const { flow, memo } = this;
     const context = memo?.takeChanged(el) && !outer.fresh ? { ...outer, fresh: true } : outer;
-    const mayRemember = memo !== undefined && !context.cells && !context.counter && flow.marker === undefined;
+    const mayRemember = memo !== undefined && !context.row && !context.counter && flow.marker === undefined;
     const remembered = mayRemember && !context.fresh ? memo.blockAt(el) : undefined;
     if (remembered) {
       flow.endLine();
@@ -117,10 +142,10 @@ class Walk {
     const tag = tagOf(el);
     if (tag === 'br') return this.flow.endLine();
     const role = roleOf(el);
-    const hand = !outer.hand && hasHandCursor(look.style);
+    const hand = !outer.hand && (hasAttrs(el) || !PROSE_TAGS.has(tag)) && hasHandCursor(look.style);
     const context = hand ? { ...outer, hand } : outer;
     const acts = look.shown && (isWidget(el, role) || actsAsControl(el, role, hand));
-    if (context.cells && CELL_ROLES.has(role)) return this.cell(el, look, context, acts ? role : undefined);
+    if (context.row && CELL_ROLES.has(role)) return this.cell(el, look, context, acts ? role : undefined);
     if (role === 'row' && isDataRow(el)) return this.row(el, look, context, acts);
     if (tag === 'iframe' || tag === 'frame') return this.frame(el, look, context);
     if (acts) return this.control(el, role, look, context);
@@ -133,6 +158,7 @@ class Walk {
     if (tag === 'del' || tag === 's') return this.marked('~~', '~~', el, look, context);
     if (tag === 'sup') return this.marked('^', '', el, look, context);
     const scrollable = scrolls(el, look);
+    if (scrollable && isScrolledMainPane(el)) this.enough = Infinity;
     const named = GROUPS_IF_NAMED.has(role) && nameOf(el) !== '';
     if (scrollable || named || GROUPS.has(role)) return this.group(el, role, look, context, scrollable);
     this.children(el, look, role === 'list' ? this.listContext(el, context) : context);
@@ -193,11 +219,13 @@ class Walk {
     const renamed = hasAttr(el, 'aria-label') || hasAttr(el, 'aria-labelledby');
     const saysAll = !renamed && line.text.length <= MAX_NAME && holdsOnlyText(el);
     if (saysAll || isField(el) || isEditor(el)) return this.flow.add(entry);
-    const inside = { ...context, depth: depth + 1, hand: true, muted: VALUE_ROLES.has(role), inCell: true, inItem: false, counter: undefined, cells: undefined };
+    const inside = { ...context, depth: depth + 1, hand: true, muted: VALUE_ROLES.has(role), inCell: true, inItem: false, counter: undefined, row: undefined };
     let inner = this.inner(el, look, inside);
+    entry.from.push(...inner.filter(isProse).slice(0, 8).flatMap((one) => one.from.slice(0, 8)));
     const [first] = inner;
     const controls = inner.filter((one) => !isProse(one));
-    // A wrapper that only lends its cursor to the control within.
+    // A wrapper that only lends its cursor to the controls within, which may be hidden for now.
+    if (!first && role === 'generic' && !line.states && !hasAttr(el, 'onclick') && holdsControls(el)) return;
     if (first?.el && inner.length === 1 && role === 'generic' && !line.states) return this.flow.add(atDepth(first, depth));
     const squeezed = (text: string) => text.replaceAll(' ', '');
     const name = squeezed(line.text);
@@ -250,18 +278,19 @@ class Walk {
 
   private row(el: Element, look: Look, context: Context, acts: boolean): void {
     const cells: string[] = [];
-    const inner = this.inner(el, look, { ...context, depth: context.depth + 1, cells, counter: undefined });
+    const from = [el];
+    const inner = this.inner(el, look, { ...context, depth: context.depth + 1, row: { cells, from }, counter: undefined });
     if (!inner.length && !cells.some(Boolean)) return;
     while (cells.length > 1 && cells.at(-1) === '') cells.pop();
     const line: Line = { kind: 'row', text: '', cells, depth: context.depth };
     const selectable = acts || hasAttr(el, 'aria-selected') || hasAttr(el, 'aria-expanded');
     if (selectable) Object.assign(line, { role: 'row', states: statesOf(el, 'row') });
-    this.flow.add({ line, el: selectable ? el : undefined, from: [el] });
+    this.flow.add({ line, el: selectable ? el : undefined, from });
     this.flow.addAll(inner);
   }
 
   /** Adds the cell's text to its row, and leaves its controls to follow the row. */
-  private cell(el: Element, look: Look, { cells, ...outer }: Context, controlRole: string | undefined): void {
+  private cell(el: Element, look: Look, { row, ...outer }: Context, controlRole: string | undefined): void {
     const context = { ...outer, inCell: true, inItem: false };
     const inner = this.flow.capture(() => (controlRole ? this.control(el, controlRole, look, context) : this.children(el, look, context)));
     const controls = inner.filter((one) => one.el);
@@ -269,7 +298,8 @@ class Walk {
     // A link within a sentence stays in it, or the sentence would make no sense.
     let text = proseOf(inner.filter((one) => isProse(one) || (hasProse && one.line.role === 'link')));
     if (!inner.length && !context.muted && look.shown) text = collapse(attr(el, 'aria-label') ?? '') || iconHint(el);
-    cells?.push(text, ...Array.from({ length: spanOf(el, 'col') - 1 }, () => ''));
+    for (const source of inner.filter(isProse).flatMap((one) => one.from)) row?.from.push(source);
+    row?.cells.push(text, ...Array.from({ length: spanOf(el, 'col') - 1 }, () => ''));
     this.flow.addAll(controls);
   }
 
@@ -299,12 +329,12 @@ class Walk {
   }
 }
 
-/** Must run in a pass. With a memo, blocks that have not changed since its last walk are not read again. */
-export function walk(root: Element, options: { memo?: Memo; fresh?: boolean; inCell?: boolean } = {}): { entries: Entry[]; visited: number } {
-  const reader = new Walk(options.memo);
+/** Must run in a pass. */
+export function walk(root: Element, options: WalkOptions = {}): Walked {
+  const reader = new Walk(options);
   const look = lookOf(root);
   const fresh = Boolean(options.memo?.takeChanged(root)) || options.fresh === true;
   if (look) reader.element(root, look, { depth: 0, hand: false, muted: false, inCell: options.inCell === true, inItem: false, fresh });
   reader.flow.endLine();
-  return { entries: reader.flow.entries, visited: reader.visited };
+  return { entries: reader.flow.entries, visited: reader.visited, cut: reader.cut };
 }

@@ -33,9 +33,9 @@ const stem = (word: string): string => word.replace(/^un(?=.{3})/, '').replace(/
 
 function stateless(label: string): string {
   const parts = withoutCounts(label).toLowerCase().match(/[\p{L}\p{N}]+/gu);
-  if (!parts) return /\d/.test(label) ? label : label.replace(/[▶▷►⏸⏯❚▼▲▸▾▴☆★♡♥\ufe0f]+/gu, '*');
-  // Only the verb is stemmed: further words may be names, and `Ann` is not `Anne`.
-  return parts.map((word, at) => TOGGLE_OF.get(word) ?? (at === 0 && parts.length === 1 ? stem(word) : word.replace(/^un(?=.{3})/, ''))).join(' ');
+  if (!parts) return /\d/.test(label) ? label : label.replace(/(?:[▶▷►⏸⏯❚▼▲▸▾▴☆★♡♥]\ufe0f?)+/gu, '*');
+  // Only a lone word is stemmed: among several, one may be a name, and `Ann` is not `Anne`.
+  return parts.map((word) => TOGGLE_OF.get(word) ?? (parts.length === 1 ? stem(word) : word.replace(/^un(?=.{3})/, ''))).join(' ');
 }
 
 export const differOnlyInState = (a: string, b: string): boolean => stateless(a) === stateless(b);
