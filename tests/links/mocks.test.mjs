@@ -116,13 +116,14 @@ test("a content script cannot reach the settings, and other targets are left alo
     const [{ id: tabId }] = await chrome.tabs.query({ url });
     const func = async () => ({
       answer: (await chrome.runtime.sendMessage({ type: "state" }).catch(() => undefined)) ?? "none",
+      storage: await Promise.try(() => chrome.storage.local.get("links")).catch(() => "denied"),
     });
     const [{ result }] = await chrome.scripting.executeScript({ target: { tabId }, func });
     const send = (target) => chrome.runtime.sendMessage({ target, type: "state" }).catch(() => undefined);
-    return { content: result.answer, offscreen: (await send("offscreen")) ?? "none", own: "gateway" in (await send("background")) };
+    return { ...result, offscreen: (await send("offscreen")) ?? "none", own: "gateway" in (await send("background")) };
   }, tab.url());
   await tab.close();
-  assert.deepEqual(seen, { content: "none", offscreen: "none", own: true });
+  assert.deepEqual(seen, { answer: "none", storage: "denied", offscreen: "none", own: true });
 });
 
 test("a reply outlasts a cut socket, and the link a stopped service worker", async (t) => {

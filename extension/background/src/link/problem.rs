@@ -121,6 +121,8 @@ fn read_ping(answer: Option<HttpAnswer>) -> Finding {
         Some(answer) if answer.status == 503 && field(&answer, "error").is_some() => {
             Finding::Willing { occupied: false }
         }
+        // A gateway checks origins only on its socket route. This is what the local server says to an extension.
+        Some(answer) if answer.status == 403 => Finding::Problem(Problem::NotARelay),
         Some(answer) => Finding::Problem(refusal(&answer).unwrap_or(Problem::NotARelay)),
     }
 }
@@ -156,6 +158,7 @@ mod tests {
             (answer(502, page), None, Finding::Problem(Problem::Status(502))),
             (answer(401, page), answer(401, page), Finding::Problem(Problem::NotARelay)),
             (answer(200, page), answer(200, page), Finding::Problem(Problem::NotARelay)),
+            (answer(404, error), answer(403, error), Finding::Problem(Problem::NotARelay)),
             (answer(404, page), answer(501, page), Finding::Problem(Problem::NotARelay)),
             (answer(426, error), answer(401, error), Finding::Problem(Problem::Credentials)),
             (answer(426, error), answer(200, r#"{"jsonrpc":"2.0"}"#), Finding::Problem(Problem::Held)),
