@@ -114,7 +114,11 @@ export function scriptTest(name, pages, run, options) {
 /** The same, and again with Chromium's real input, which keeps the imitation honest. */
 export function inputTest(name, pages, run, options) {
   scriptTest(name, pages, run, options);
-  pageTest(`${name}, with trusted input`, withLog(pages), (page) => run(agentFor(page, true)), { engines: ['chromium'] });
+  pageTest(`${name}, with trusted input`, withLog(pages), async (page) => {
+    await run(agentFor(page, true));
+    // The tab is shared, and a pointer left over it would hover in the next case.
+    await page.native.mouse.move(-10, -10);
+  }, { engines: ['chromium'] });
 }
 
 export const texts = (lines = []) => lines.map(({ text }) => text);

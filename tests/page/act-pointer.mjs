@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { inputTest, scriptTest, until } from './act-agent.mjs';
+import { inputTest, scriptTest } from './act-agent.mjs';
 
 const button = (id, extra = '') => `<button id=${id} ${extra} onclick="log('${id}')">Press ${id}</button>`;
 const gap = (px) => `<div style="height:${px}px"></div>`;
@@ -66,7 +66,7 @@ inputTest('styled inputs are pressed through their labels', `
 });
 
 scriptTest('a finite animation is waited out, and an endless one is not', `${button('b')}${button('pulse')}<script>
-  const slide = b.animate({ translate: ['0', '300px'] }, { duration: 2500, fill: 'forwards' }); slide.playbackRate = 1;
+  const slide = b.animate({ translate: ['0', '300px'] }, { duration: 2500, fill: 'forwards' });
   pulse.animate({ opacity: [1, 0.5] }, { duration: 300, iterations: Infinity })</script>`, async (agent) => {
   const id = await agent.id('#b');
   const reply = await agent.eval(`slide.currentTime = 0; slide.play(); browserMcp.handle({ op: 'aim', args: { id: ${id}, purpose: 'click' } })`);
@@ -164,5 +164,5 @@ scriptTest('scroll moves the pane that scrolls', `<style>html, body { margin: 0;
 
 scriptTest('reveal scrolls an element into view', `${gap(3000)}${button('b')}${gap(3000)}`, async (agent) => {
   const box = await agent.ok('reveal', { id: await agent.id('#b') });
-  assert.equal((await until('the button', () => agent.ok('at', { x: box.x + 5, y: box.y + 5 }))).line.text, 'Press b');
+  assert.equal((await agent.ok('at', { x: box.x + 5, y: box.y + 5 })).line.text, 'Press b');
 });

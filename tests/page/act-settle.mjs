@@ -20,7 +20,7 @@ inputTest('settling follows timers, requests and scripts in a chain', {
     request.open('GET', next); request.onload = () => setTimeout(() => out.textContent = request.responseText, 100); request.send() }, 100)</script>
     <button id=lazy onclick="document.head.append(Object.assign(document.createElement('script'), { src: '/chunk.js' }))">Lazy</button>
     <button id=spin onclick="out.ariaBusy = true; const t = setInterval(() => { clearInterval(t); out.ariaBusy = false; out.textContent = 'Pushed' }, 200)">Spin</button>
-    <button id=fade onclick="out.animate({ opacity: [1, 0] }, 200).onfinish = () => {}">Fade</button>`,
+    <button id=fade onclick="out.animate({ opacity: [1, 0] }, 200)">Fade</button>`,
   '/first': later('/second'),
   '/second': later('Balance 1,234'),
   '/chunk.js': later('out.textContent = "Loaded"'),
@@ -43,7 +43,9 @@ inputTest('clocks, polls and endless animations are not waited for', {
   assert.equal((await agent.click('#b')).busy, undefined);
 });
 
-scriptTest('a ticking clock is no news', '<button id=b>Idle</button><p id=clock>12:00:00</p><p id=news></p>', async (agent) => {
+scriptTest('a ticking clock is no news', `<p id=clock>12:00:00</p><p id=news></p><script>
+  // A real pointer resting over the window must not make the tick look like the action's work.
+  for (const type of ['pointerover', 'pointermove']) addEventListener(type, (event) => event.stopImmediatePropagation(), true)</script>`, async (agent) => {
   agent.begin();
   await agent.call('state');
   await agent.eval("clock.textContent = '12:00:01'; news.textContent = 'Mail'");
@@ -66,6 +68,14 @@ inputTest('a navigation that has begun is told from one that has not', {
   const { leaving, url } = await agent.call('settle', { final: true, recheck: false });
   assert.deepEqual([leaving, url], [true, `${agent.origin}/routed`]);
 });
+
+inputTest('a router that intercepts or cancels a navigation is not leaving', `<a id=kept href=/kept>Kept</a><a id=barred href=/barred>Barred</a><script>
+  navigation.onnavigate = (event) => event.destination.url.endsWith('kept') ? event.intercept() : event.preventDefault()</script>`, async (agent) => {
+  for (const selector of ['#kept', '#barred']) {
+    const { leaving, url } = await agent.click(selector);
+    assert.deepEqual([leaving, url], [undefined, `${agent.origin}/kept`]);
+  }
+}, { engines: ['chromium'] });
 
 inputTest('page errors during an action are reported', '<button id=b onclick="throw new TypeError(`Broken`)">Go</button>', async (agent) => {
   assert.deepEqual((await agent.click('#b')).errors, ['TypeError: Broken']);

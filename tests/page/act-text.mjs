@@ -3,8 +3,8 @@ import { inputTest, scriptTest, texts } from './act-agent.mjs';
 
 const valueOf = (agent, id) => agent.eval(`document.getElementById('${id}').value`);
 
-inputTest('fill replaces, clears and commits once', `<input id=a value=old oninput="log('input ' + value)" onchange="log('change')" onkeyup="log('keyup')"><input id=b>`, async (agent) => {
-  await agent.eval("a.removeAttribute('onkeyup'); a.addEventListener('keyup', () => log('keyup'))");
+inputTest('fill replaces, clears and commits once', `<input id=a value=old oninput="log('input ' + value)" onchange="log('change')"><input id=b>
+  <script>a.addEventListener('keyup', () => log('keyup'))</script>`, async (agent) => {
   assert.deepEqual(await agent.fill('#a', 'new'), {});
   await agent.fill('#b', 'x');
   assert.deepEqual(await agent.log(), ['input new', 'keyup', 'change']);
@@ -93,6 +93,7 @@ inputTest('rich editors, by the DOM or by their own model', `<div id=rich conten
   assert.deepEqual(await agent.type('#rich', ' you'), {});
   assert.match(await agent.eval('rich.innerText'), /^Hello\n+there\syou\n*$/);
   assert.deepEqual(await agent.fill('#rich', ''), {});
+  assert.deepEqual(await agent.fill('#model', 'two\nlines'), { kept: 'two lines' });
   assert.match((await agent.fill('#deaf', 'new')).error, /rejected/);
 });
 

@@ -1,9 +1,8 @@
 // Tells what an action is still doing to the DOM from what the page does anyway.
 
-import { allRoots, flatContains } from '../dom/tree';
+import { allRoots, flatContains, OVERLAY_TAG } from '../dom/tree';
 import { isVisible } from '../dom/visible';
 import { ask } from '../probe/channel';
-import { OVERLAY } from './elements';
 import { animatedContent } from './motion';
 
 /** New elements are often measured and placed in the next frame. */
@@ -22,8 +21,8 @@ function elementOf(node: Node): Element | null {
 
 function isOurs({ target, addedNodes, removedNodes }: MutationRecord): boolean {
   const nodes = [...addedNodes, ...removedNodes];
-  const isOverlay = (node: Node) => node instanceof Element && node.localName === OVERLAY;
-  return Boolean(elementOf(target)?.closest(OVERLAY)) || (nodes.length > 0 && nodes.every(isOverlay));
+  const isOverlay = (node: Node) => node instanceof Element && node.localName === OVERLAY_TAG;
+  return Boolean(elementOf(target)?.closest(OVERLAY_TAG)) || (nodes.length > 0 && nodes.every(isOverlay));
 }
 
 function changesDigitsOnly(record: MutationRecord): boolean {
@@ -41,7 +40,7 @@ function isCodeToLoad(node: Element): boolean {
 export class Activity {
   changed = false;
   addedElements = false;
-  readonly #roots = Array.from(allRoots());
+  readonly #roots = allRoots();
   readonly #earlierAnimations = new Set(this.#animations());
   readonly #fieldsBefore = this.#fieldStates();
   readonly #observer = new MutationObserver((records) => this.#take(records));

@@ -152,6 +152,18 @@ export const through: ActOps['through'] = ({ id, scroll = true, x, y }) => {
   throw hit ? inTheWay(frame, hit) : notReady(`The element lies in a part of ${brief(frame)} that is outside the viewport.`);
 };
 
+export const boxThrough: ActOps['boxThrough'] = ({ id, box, scroll }) => {
+  const frame = resolve(id);
+  const map = () => {
+    const { outward } = frameSpace(frame);
+    const [start, end] = [outward(box), outward({ x: box.x + box.width, y: box.y + box.height })];
+    return { x: Math.min(start.x, end.x), y: Math.min(start.y, end.y), width: Math.abs(end.x - start.x), height: Math.abs(end.y - start.y) };
+  };
+  const { x, y, width, height } = map();
+  if (scroll && (x < 0 || y < 0 || x + width > innerWidth || y + height > innerHeight)) scrollToMiddle(frame);
+  return map();
+};
+
 export const at: ActOps['at'] = ({ x, y }) => {
   const hit = x >= 0 && y >= 0 && x < innerWidth && y < innerHeight ? (elementAt({ x, y }) ?? document.documentElement) : undefined;
   if (!hit) throw refused(`The point (${x}, ${y}) is outside the viewport, which is ${innerWidth} by ${innerHeight}.`);

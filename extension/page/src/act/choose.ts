@@ -95,7 +95,7 @@ export const chosen: ActOps['chosen'] = ({ id }) => {
   if (box) {
     const state = box.getAttribute('aria-checked') ?? box.getAttribute('aria-pressed');
     const checked = state === null ? box.querySelector('input:checked') !== null : state === 'mixed' ? state : state === 'true';
-    return { line, checked, radio: /radio$/.test(box.getAttribute('role') ?? '') };
+    return { line, checked, radio: box.matches('[role$=radio]') };
   }
   const list = ownOrInner(element, 'select') ?? element.closest('select');
   return list instanceof HTMLSelectElement ? { line, value: list.value } : { line };

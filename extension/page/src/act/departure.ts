@@ -51,6 +51,7 @@ type Departure = Pick<Settled, 'leaving' | 'opensTab' | 'downloads'>;
 export class Departures {
   /** Each is judged later, once the page has had its chance to cancel the event. */
   #signs: (() => Departure | undefined)[] = [];
+  #destination: string | undefined;
   readonly #navigation = (window as { navigation?: EventTarget }).navigation;
   readonly #stop = listen({
     click: (event) => this.#onClick(event),
@@ -61,13 +62,18 @@ export class Departures {
 
   readonly #onNavigate = (event: Event) => {
     const { destination, downloadRequest } = event as NavigateEvent;
+    // This event has the last word on what a click or a submission foretold.
+    if (!destination.sameDocument) {
+      this.#forgetLeaving();
+      this.#destination = destination.url;
+    }
     if (typeof downloadRequest === 'string') this.#unlessCancelled(event, { downloads: true });
     else if (!destination.sameDocument && loadsDocument(destination.url)) this.#unlessCancelled(event, { leaving: true });
   };
 
-  /** The navigation was cancelled, or a router kept it within the document. */
+  /** A router kept the navigation within the document. */
   readonly #onStay = () => {
-    this.#signs = this.#signs.filter((sign) => !sign()?.leaving);
+    if (location.href === this.#destination) this.#forgetLeaving();
   };
 
   constructor() {
@@ -77,7 +83,11 @@ export class Departures {
   #subscribe(method: 'addEventListener' | 'removeEventListener'): void {
     if (!(this.#navigation instanceof EventTarget)) return;
     this.#navigation[method]('navigate', this.#onNavigate);
-    this.#navigation[method]('navigatesuccess', this.#onStay);
+    this.#navigation[method]('currententrychange', this.#onStay);
+  }
+
+  #forgetLeaving(): void {
+    this.#signs = this.#signs.filter((sign) => !sign()?.leaving);
   }
 
   #unlessCancelled(event: Event, departure: Departure): void {

@@ -8,8 +8,6 @@ const TEXT_TYPES = new Set(['text', 'search', 'email', 'url', 'tel', 'password',
 const ROLES = 'button link checkbox radio switch tab menuitem menuitemcheckbox menuitemradio option treeitem textbox combobox slider';
 const INTERACTIVE = `a[href],button,input,select,textarea,summary,iframe,[onclick],${ROLES.split(' ').map((role) => `[role=${role}]`).join()}`;
 
-export const OVERLAY = 'browser-mcp-overlay';
-
 /** The element and its ancestors in the flat tree, innermost first. */
 export function lineage(element: Element | null): Element[] {
   const chain = [];

@@ -1,11 +1,11 @@
 // Watches the press that follows `aim`. If the page has shifted and it is about to land on something else,
 // it is swallowed before the page hears of it.
 
-import { shadowRootOf } from '../dom/tree';
+import { OVERLAY_TAG, shadowRootOf } from '../dom/tree';
 import { listen } from '../probe/channel';
 import type { Point, Settled } from '../protocol';
 import { brief } from '../read/describe';
-import { isFrame, OVERLAY } from './elements';
+import { isFrame } from './elements';
 import { boundsOf, elementAt, reach } from './hit';
 import { forgetPosition } from './motion';
 
@@ -52,7 +52,7 @@ function judge(current: Guard, event: MouseEvent, hit: Element): void {
 function onPress(event: Event): void {
   if (!guard || performance.now() > guard.until) return disarm();
   const hit = landing(event);
-  if (!hit || hit.localName === OVERLAY) return;
+  if (!hit || hit.localName === OVERLAY_TAG) return;
   // A click that a script of the page makes has no press before it, and no count.
   const scripted = !event.isTrusted && event.type === 'click' && (event as MouseEvent).detail === 0;
   if (scripted) return;

@@ -1,8 +1,8 @@
 // What lies at a point, and which point reaches an element.
 
-import { flatChildren, flatContains, shadowRootOf } from '../dom/tree';
+import { flatChildren, flatContains, OVERLAY_TAG, shadowRootOf } from '../dom/tree';
 import type { Box, Point } from '../protocol';
-import { isInteractive, labelsOf, lineage, OVERLAY, viewportSize } from './elements';
+import { isInteractive, labelsOf, lineage, viewportSize } from './elements';
 
 /** Fractions of a box to try, the middle first. */
 const SPOTS = [0.5, 0.25, 0.75, 0.08, 0.92].flatMap((y) => [0.5, 0.25, 0.75, 0.08, 0.92].map((x) => ({ x, y })));
@@ -10,7 +10,7 @@ const MOST_BOXES = 12;
 
 function topmost(root: Document | ShadowRoot, { x, y }: Point): Element | undefined {
   const hit = root.elementFromPoint(x, y);
-  return hit?.localName === OVERLAY ? root.elementsFromPoint(x, y).find((element) => element.localName !== OVERLAY) : (hit ?? undefined);
+  return hit?.localName === OVERLAY_TAG ? root.elementsFromPoint(x, y).find((element) => element.localName !== OVERLAY_TAG) : (hit ?? undefined);
 }
 
 /** Text that a host slots into its shadow tree is hit as the host, though events start at the slot. */

@@ -4,17 +4,17 @@ import { dragOutcome } from '../input/drag';
 import { activeElement } from '../input/focus';
 import { insertText, keys } from '../input/keys';
 import { mouse, releaseMouse } from '../input/mouse';
-import { ask } from '../probe/channel';
+import { ask, turns } from '../probe/channel';
 import type { ActOps, Request } from '../protocol';
 import { describe } from '../read/describe';
-import { aim, at, reveal, through } from './aim';
+import { aim, at, boxThrough, reveal, through } from './aim';
 import { chosen, select } from './choose';
 import { disarm, hovered, watchHover } from './guard';
-import { drainLogs, evaluate } from './probe-link';
+import { drainLogs, evaluate, takeReport } from './probe-link';
 import { scroll } from './scroll';
 import { beginText, endText, focus, forgetText } from './text';
 import { dropFiles, forgetChooser, setFiles } from './upload';
-import { endWatch, settle, startWatch } from './watch';
+import { abandon, endWatch, settle, startWatch } from './watch';
 
 let instrumented = false;
 
@@ -41,6 +41,7 @@ export const actOps: ActOps = {
   aim,
   reveal,
   through,
+  boxThrough,
   at,
   hovered,
   focused: () => describe(activeElement() ?? document.body ?? document.documentElement),
@@ -58,6 +59,12 @@ export const actOps: ActOps = {
   keys,
   insertText,
   evaluate,
+  traverse({ delta }) {
+    void turns().then(() => history.go(delta));
+    return null;
+  },
+  takeDialogs: () => takeReport().dialogs ?? [],
+  abandon,
   drainLogs,
   release,
 };

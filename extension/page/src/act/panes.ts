@@ -1,6 +1,6 @@
 // Which pane scrolls, and where it stands.
 
-import { allRoots } from '../dom/tree';
+import { deepQuery } from '../dom/tree';
 import { isFrame, lineage, viewportSize } from './elements';
 import { elementAt, shareOfViewport } from './hit';
 
@@ -51,8 +51,7 @@ export function mainPane(axis: Axis): Element {
   if (inDialog) return inDialog;
   // An application's shell often overflows by a margin or so, while its content scrolls in a pane.
   if (pageScrolls(axis) && rangeOf(pagePane(), axis) > 50) return pagePane();
-  const all = Array.from(allRoots()).flatMap((root) => Array.from(root.querySelectorAll('*')));
-  return largest(all.filter((node) => scrollsAlong(node, axis) || (isFrame(node) && shareOfViewport(node) > 0.3))) ?? pagePane();
+  return largest(deepQuery('*').filter((node) => scrollsAlong(node, axis) || (isFrame(node) && shareOfViewport(node) > 0.3))) ?? pagePane();
 }
 
 /** Counted from the top or left, even where the pane starts at the other end. */

@@ -1,7 +1,7 @@
 // The isolated world's side of the probe. The page can forge any answer, so each is cut to its shape and size.
 
 import { refused } from '../errors';
-import { ask, EVALUATED, listen, received, TRANSFER } from '../probe/channel';
+import { ask, EVALUATED, listen, received, TRANSFER, turns } from '../probe/channel';
 import { newTransfer } from '../probe/files';
 import type { DialogRecord, Logs, Settled, Upload } from '../protocol';
 
@@ -38,6 +38,12 @@ function dialog(value: unknown): DialogRecord {
 export function pendingWork(): 'request' | 'timer' | undefined {
   const kind = ask({ ask: 'pending' });
   return kind === 'request' ? kind : kind ? 'timer' : undefined;
+}
+
+/** The pause between two input events, in which the page renders and its due timers run, in a hidden tab too. */
+export async function breathe(): Promise<void> {
+  await turns();
+  if (document.hidden) pendingWork();
 }
 
 /** What the probe has seen since it was last asked. */

@@ -40,9 +40,13 @@ function contentOf(field: HTMLElement): string {
   return (shown instanceof HTMLElement ? shown.innerText : '') || (editContextOf(field)?.text ?? '');
 }
 
-/** Editors have their own ideas of spaces and line breaks. */
+/** Editors have their own ideas of spaces and blank lines. */
 function unspaced(text: string): string {
   return text.normalize().replace(/[\s\u200B\uFEFF]+/g, '');
+}
+
+function linesOf(text: string): string[] {
+  return text.split('\n').map(unspaced).filter(Boolean);
 }
 
 function essence(text: string): string {
@@ -117,22 +121,25 @@ function judgeValue(entry: Entry, field: HTMLInputElement | HTMLTextAreaElement)
   return differs(entry, value, cut ? `The field takes at most ${field.maxLength} characters.` : undefined);
 }
 
+/** A code editor draws only the lines near the caret, among line numbers and the like. */
+function judgeCode(entry: Entry, field: HTMLElement, content: string): Outcome {
+  const { text, before, replace } = entry;
+  const [now, was, wanted] = [unspaced(content), unspaced(before), unspaced(text)];
+  const oldLine = linesOf(before).find((line) => /\D{3}/.test(line) && !wanted.includes(line));
+  const shown = linesOf(text).slice(-3).every((line) => now.includes(line));
+  if (shown && (replace ? !oldLine || !now.includes(oldLine) : now !== was)) return {};
+  const unseen = document.hidden || editorBehind(field)?.querySelector('canvas');
+  if (now === was && !unseen) throw rejected(entry, content);
+  if (!unseen) return differs(entry, content, 'This is the part that the editor shows.');
+  return { note: 'The editor does not show all its text to scripts just now, so the entry is not confirmed.' };
+}
+
 function judgeEditor(entry: Entry, field: HTMLElement): Outcome {
   const { text, before, replace } = entry;
   const content = contentOf(field).trim();
-  const [now, was, wanted] = [unspaced(content), unspaced(before), unspaced(text)];
+  const [now, was, wanted] = [content, before, text].map((each) => linesOf(each).join('\n')) as [string, string, string];
   if (replace ? now === wanted : (now !== was || wanted === '') && now.includes(wanted)) return {};
-  if (isCodeEditor(field)) {
-    // Only the lines near the caret are drawn, among line numbers and the like.
-    const lastLines = text.split('\n').map(unspaced).filter(Boolean).slice(-3);
-    const shown = lastLines.every((line) => now.includes(line));
-    const oldLine = before.split('\n').map(unspaced).find((line) => /\D{3}/.test(line) && !wanted.includes(line));
-    if (shown && replace && oldLine && now.includes(oldLine) && text !== '') return differs(entry, content);
-    if (shown && (now !== was || (replace && !oldLine))) return {};
-    if (now === was && (document.hidden || editorBehind(field)?.querySelector('canvas'))) {
-      return { note: 'The editor does not show its text to scripts just now, so the entry is not confirmed.' };
-    }
-  }
+  if (isCodeEditor(field)) return judgeCode(entry, field, content);
   const sameAnyway = replace && essence(content) === essence(text);
   if ((now === was && !sameAnyway) || (now === '' && !field.querySelector('img'))) throw rejected(entry, content);
   return differs(entry, content);

@@ -13,7 +13,7 @@ import { listen, turns } from '../probe/channel';
 import type { ActOps, Key } from '../protocol';
 import { brief, describe } from '../read/describe';
 import { scrollToMiddle } from './aim';
-import { controlOf, editContextOf, isTextField, takesText } from './elements';
+import { controlOf, editContextOf, isEditor, isTextField, takesText } from './elements';
 import { boxesAround, editorBehind, fieldOf, formatFor, isCodeEditor, isPicker, looksMasked, notAField, offersSuggestions, refuseIfVeiled } from './fields';
 import { findPoint } from './hit';
 import { type Entry, readBack, startEntry } from './read-back';
@@ -87,7 +87,8 @@ function begin(field: HTMLElement, text: string, replace: boolean): void {
 /** Enters the text here where one insertion by the engine would be slow or mangled. */
 function enterDirectly(field: HTMLElement, text: string): boolean {
   if (text === '') return false;
-  if (isCodeEditor(field)) return offerPaste(field, text);
+  // Rich editors lose or misplace the line breaks of an insertion, but all know how to paste.
+  if (isCodeEditor(field) || (isEditor(field) && text.includes('\n'))) return offerPaste(field, text);
   if (!(field instanceof HTMLTextAreaElement) || text.length <= LONG_TEXT) return false;
   insert(field, text);
   return true;

@@ -95,6 +95,11 @@ export function startWatch(action: number): void {
   ask({ ask: 'watch' });
 }
 
+export const abandon: ActOps['abandon'] = (given) => {
+  if (watch?.action === given.watch) endWatch();
+  return null;
+};
+
 /** The element acted on, whose own value and focus are no news. */
 export function setTarget(element: Element): void {
   if (watch) watch.target = element;

@@ -1,8 +1,8 @@
 // HTML drag and drop: imitated for synthetic presses, and observed for any.
 
 import { lineage } from '../act/elements';
-import { pageTransfer, transferEffects } from '../act/probe-link';
-import { ask, listen, turns } from '../probe/channel';
+import { breathe, pageTransfer, transferEffects } from '../act/probe-link';
+import { ask, listen } from '../probe/channel';
 import type { Point } from '../protocol';
 
 /** False when the page cancelled the event. */
@@ -64,7 +64,7 @@ export class Drag {
 export async function dropOn(targetNow: () => Element, point: Point, transfer: DataTransfer): Promise<boolean> {
   const drag = new Drag(transfer);
   drag.moveTo(targetNow(), point);
-  await turns(2);
+  await breathe();
   drag.moveTo(targetNow(), point);
   return drag.end(point);
 }

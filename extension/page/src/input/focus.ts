@@ -1,7 +1,7 @@
 // Moving the focus, with the events that a browser leaves out while its tab is not the focused one.
 
 import { isEditor, isFrame, lineage } from '../act/elements';
-import { deepActiveElement, flatChildren, flatContains, shadowRootOf, allRoots } from '../dom/tree';
+import { deepActiveElement, deepQuery, flatChildren, flatContains, shadowRootOf } from '../dom/tree';
 import { commitEdit } from './commit';
 
 const FOCUSABLE = 'a[href], area[href], button, input:not([type=hidden]), select, textarea, iframe, details > summary:first-of-type, audio[controls], video[controls], [tabindex]';
@@ -96,7 +96,7 @@ function tabOrder(scope: Element, from: Element | null): Element[] {
 
 export function findAll(selector: string): Element[] {
   try {
-    return Array.from(allRoots()).flatMap((root) => Array.from(root.querySelectorAll(selector)));
+    return deepQuery(selector);
   } catch {
     // An older browser that does not know a selector has nothing that would match it.
     return [];

@@ -1,8 +1,8 @@
 // Synthetic keys: the events of a real one, then its default action unless the page cancelled it.
 
 import { takesText } from '../act/elements';
+import { breathe } from '../act/probe-link';
 import { refused } from '../errors';
-import { turns } from '../probe/channel';
 import type { ActOps, Key, Modifier } from '../protocol';
 import { activate, takeOpens } from './activate';
 import { dispatchTakingOver } from './dispatch';
@@ -39,7 +39,7 @@ async function press(key: Key): Promise<void> {
     if (allowed) actOnKey(keyTarget(), key);
   } finally {
     // Frameworks render, and editors read the selection, between the events of a real key.
-    await turns();
+    await breathe();
     if (sendKey('keyup', key) && allowed && key.key === ' ' && pressed === keyTarget() && isPressedBySpace(pressed)) activate(pressed);
     modifiers.toReversed().forEach((modifier, index) => sendKey('keyup', { ...MODIFIER_KEYS[modifier], modifiers: modifiers.slice(0, -index - 1) }));
   }
@@ -48,7 +48,7 @@ async function press(key: Key): Promise<void> {
 export const keys: ActOps['keys'] = async (args) => {
   for (const key of args.keys) {
     await press(key);
-    await turns();
+    await breathe();
   }
   return takeOpens();
 };

@@ -2,7 +2,8 @@
 
 import { closest, isEditor, isTextField, lineage } from '../act/elements';
 import { elementAt } from '../act/hit';
-import { ask, CAPTURE, turns } from '../probe/channel';
+import { breathe } from '../act/probe-link';
+import { ask, CAPTURE } from '../probe/channel';
 import type { ActOps, Point } from '../protocol';
 import { dispatchClick, takeOpens } from './activate';
 import { caretAt, selectAt } from './caret';
@@ -191,10 +192,9 @@ export function releaseMouse(): void {
 }
 
 export const mouse: ActOps['mouse'] = async ({ steps }) => {
-  for (const [index, step] of steps.entries()) {
-    // The page renders between real events, and may act on that at the next.
-    if (index > 0) await turns();
+  for (const step of steps) {
     ({ move, down, up })[step.type](step);
+    await breathe();
   }
   return takeOpens();
 };

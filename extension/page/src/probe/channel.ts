@@ -56,17 +56,20 @@ export function listen(listeners: Record<string, (event: Event) => void>): () =>
   };
 }
 
-/** Lets queued tasks run. Unlike a timer or an animation frame, a message is not held up in a hidden tab. */
-export function turns(count = 1): Promise<void> {
-  return new Promise((resolve) => {
-    const { port1, port2 } = new MessageChannel();
-    let left = count;
-    port1.addEventListener('message', () => {
-      if (--left > 0) return port2.postMessage(null);
-      port1.close();
-      resolve();
-    });
-    port1.start();
-    port2.postMessage(null);
-  });
+const waiting: (() => void)[] = [];
+let channel: MessageChannel | undefined;
+
+/** Runs after the tasks that are queued now. Unlike a timer or an animation frame, a message is not held up in a hidden tab. */
+export function nextTurn(run: () => void): void {
+  if (!channel) {
+    channel = new MessageChannel();
+    channel.port1.addEventListener('message', () => waiting.shift()?.());
+    channel.port1.start();
+  }
+  waiting.push(run);
+  channel.port2.postMessage(null);
+}
+
+export async function turns(count = 1): Promise<void> {
+  for (let turn = 0; turn < count; turn++) await new Promise<void>(nextTurn);
 }

@@ -1,7 +1,7 @@
 // Follows the requests and short timers that an action starts. Work belongs to the action when it begins
 // within a few tasks of an input event or of other such work, which covers the schedulers of frameworks.
 
-import { listen, turns } from './channel';
+import { listen, nextTurn } from './channel';
 import type { Callable, Hooks } from './hooks';
 
 const LONGEST_TIMER_MS = 1000;
@@ -11,7 +11,7 @@ const BRIEF_REPEATS = 2;
 const LONGEST_CHAIN = 16;
 const CAUSE_TURNS = 6;
 const INPUT_EVENTS =
-  'pointerover pointermove pointerdown pointerup mousedown mouseup click dblclick contextmenu touchstart touchend keydown keyup beforeinput input change paste focusin drop dragend submit wheel scroll';
+  'pointerover pointermove pointerdown pointerup mousedown mouseup click dblclick contextmenu touchstart touchend keydown keyup beforeinput input change paste focusin dragstart dragenter dragover drop dragend submit wheel scroll';
 
 interface Job {
   kind: 'request' | 'timer' | 'frame';
@@ -25,13 +25,17 @@ const now = performance.now.bind(performance);
 const jobs = new Map<unknown, Job>();
 let watching = false;
 let cause: string[] | undefined;
+let turnsLeft = 0;
+
+function countDown(): void {
+  if (--turnsLeft > 0) nextTurn(countDown);
+  else cause = undefined;
+}
 
 function openCause(chain: string[]): void {
-  const opened = [...chain];
-  cause = opened;
-  void turns(CAUSE_TURNS).then(() => {
-    if (cause === opened) cause = undefined;
-  });
+  cause = chain;
+  if (turnsLeft === 0) nextTurn(countDown);
+  turnsLeft = CAUSE_TURNS;
 }
 
 /** The chain for a new job, or undefined when it is not the action's to wait for. */
