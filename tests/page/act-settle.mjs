@@ -65,8 +65,8 @@ inputTest('a navigation that has begun is told from one that has not', {
   for (const selector of ['#hash', '#routed', '#send']) assert.equal((await agent.click(selector)).leaving, undefined, selector);
   agent.begin();
   await agent.pressAt(await agent.aim('#link'));
-  const { leaving, url } = await agent.call('settle', { final: true, recheck: false });
-  assert.deepEqual([leaving, url], [true, `${agent.origin}/routed`]);
+  const { leaving, busy, url } = await agent.call('settle', POLL);
+  assert.deepEqual([leaving, busy, url], [true, undefined, `${agent.origin}/routed`]);
 });
 
 inputTest('a router that intercepts or cancels a navigation is not leaving', `<a id=kept href=/kept>Kept</a><a id=barred href=/barred>Barred</a><script>

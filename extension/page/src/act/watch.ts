@@ -132,7 +132,8 @@ export const settle: ActOps['settle'] = async ({ final, recheck }) => {
     return { ...press, ...(!current && takeReport()), url: location.href };
   }
   const departure = current.departures.seen();
-  const busy = departure.leaving && !departure.downloads ? 'a navigation' : current.busy();
+  // The engine follows a navigation itself, and nothing else in this document is worth waiting for then.
+  const busy = departure.leaving ? undefined : current.busy();
   current.collect();
   const state = { ...pressOutcome(), ...departure, ...current.noted, ...takeOpens(), ...(busy && { busy }), url: location.href };
   if (busy && !final) return state;
