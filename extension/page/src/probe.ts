@@ -2,6 +2,7 @@
 // It holds no privilege: whatever it can be asked to do, the page could do itself.
 
 import { ANSWER, ASK, ask, listen, type Question, received, send } from './probe/channel';
+import { debuggerRequests } from './probe/debugger';
 import { evaluate } from './probe/evaluate';
 import { Hooks } from './probe/hooks';
 import { hookErrors, instrument, takeLogs, takeNews } from './probe/logs';
@@ -68,6 +69,7 @@ function answer(question: Question): unknown {
 
 if (ask({ ask: 'ping' }) !== true) {
   listen({
+    ...debuggerRequests,
     [ASK](event) {
       const question = received(event);
       if (typeof question === 'object' && question !== null) send(ANSWER, answer(question as Question));

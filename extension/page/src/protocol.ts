@@ -81,6 +81,8 @@ export interface PageState {
   viewport: Box;
   content: { width: number; height: number };
   pixelRatio: number;
+  /** The document's HTTP status, where the browser tells. */
+  status?: number;
 }
 
 type Op<Args, Result> = (args: Args) => Result | Promise<Result>;
@@ -114,6 +116,8 @@ export interface ReadOps {
   /** Frame elements. Where the browser gives no `frameId`, `key` is among the child's `frameKeys`. */
   childFrames: Op<None, { id: Id; frameId?: number; key: string; name: string; visible: boolean }[]>;
   frameKeys: Op<None, string[]>;
+  /** What the password fields hold, for the engine to blot out of a script's result. */
+  secrets: Op<None, string[]>;
 }
 
 export type Modifier = 'alt' | 'ctrl' | 'meta' | 'shift';
@@ -180,6 +184,8 @@ export interface ActOps {
   reveal: Op<{ id: Id }, Box>;
   /** Maps a point of the child frame `id` into this frame, scrolling it clear unless `scroll` is false. */
   through: Op<{ id: Id; scroll?: boolean } & Point, Point>;
+  /** Like `through` for a box, which may be covered. */
+  boxThrough: Op<{ id: Id; box: Box; scroll: boolean }, Box>;
   /** What is at a point; for a frame element, `inner` is the point within it. Outside the viewport is refused. */
   at: Op<Point, { line: Line; inner?: Point }>;
   /** Whether a real pointer has moved over the aimed element since `aim`. */
@@ -221,6 +227,12 @@ export interface ActOps {
   insertText: Op<{ text: string }, null>;
   /** Runs an async function body in the page's own world, with `args` as `__args`. No `value` means undefined. */
   evaluate: Op<{ code: string; args: unknown }, { value?: unknown }>;
+  /** Steps through the history, just after answering. */
+  traverse: Op<{ delta: number }, null>;
+  /** The dialogs that were answered since the last report. */
+  takeDialogs: Op<None, DialogRecord[]>;
+  /** Ends this watch, if it is still the one running. */
+  abandon: Op<{ watch: number }, null>;
   /** Hands over and forgets what instrumentation has kept. */
   drainLogs: Op<None, Logs>;
   /** Ends instrumentation and any watch, so that the page is the person's again. */

@@ -1,5 +1,6 @@
 //! Everything that touches JavaScript values. The rest of the crate sees only JSON and the traits of `platform`.
 
+mod image;
 pub mod json;
 mod net;
 mod timer;
@@ -90,13 +91,16 @@ impl Host for Browser {
     }
 
     fn offers(&self, path: &str) -> bool {
-        path == "fetch.base64" || self.lookup(path).is_some()
+        matches!(path, "fetch.base64" | "image.fit") || self.lookup(path).is_some()
     }
 
     async fn call(&self, path: &str, args: Vec<Value>) -> Result<Value, String> {
         if path == "fetch.base64" {
             let url = args.first().and_then(Value::as_str).ok_or("fetch.base64 needs a URL")?;
             return net::read_base64(url).await.map(Value::String);
+        }
+        if path == "image.fit" {
+            return image::fit(&args).await.map(Value::String);
         }
         let promise = self.invoke(path, &args)?;
         drop(args);

@@ -135,6 +135,6 @@ async fn body(response: &Response, limit: u64) -> Result<Vec<u8>, String> {
     Ok(Uint8Array::new(&settle::<JsValue>(blob.array_buffer()).await?).to_vec())
 }
 
-async fn settle<T: JsCast>(promise: Promise) -> Result<T, String> {
+pub(super) async fn settle<T: JsCast>(promise: Promise) -> Result<T, String> {
     JsFuture::from(promise).await.map(JsCast::unchecked_into).map_err(describe)
 }

@@ -1,6 +1,8 @@
 import { inPass } from '../dom/pass';
-import { pageTitle, tagOf, topElement } from '../dom/safe';
+import { isField, pageTitle, tagOf, topElement } from '../dom/safe';
+import { isSecret } from '../dom/state';
 import { clip, collapse } from '../dom/text';
+import { deepQuery } from '../dom/tree';
 import { OpError } from '../errors';
 import { resolve } from '../ids';
 import type { Id, PageState, ReadOps } from '../protocol';
@@ -17,6 +19,7 @@ const EXTRACTORS = new Map<string, (root: Element) => unknown>(Object.entries({ 
 
 function state(): PageState {
   const scroller = document.scrollingElement ?? topElement();
+  const status = (performance.getEntriesByType('navigation')[0] as PerformanceNavigationTiming | undefined)?.responseStatus;
   return {
     url: location.href,
     title: collapse(pageTitle()),
@@ -24,6 +27,7 @@ function state(): PageState {
     viewport: { x: scrollX, y: scrollY, width: innerWidth, height: innerHeight },
     content: { width: scroller?.scrollWidth ?? innerWidth, height: scroller?.scrollHeight ?? innerHeight },
     pixelRatio: devicePixelRatio,
+    ...(status && { status }),
   };
 }
 
@@ -49,6 +53,7 @@ function summary(el: Element): { tag: string; text: string } {
 
 export const readOps: ReadOps = {
   state,
+  secrets: () => inPass(() => deepQuery('input, textarea').filter(isSecret).filter(isField).map((field) => field.value)),
   snapshot: (args) => inPass(() => snapshot(optional(args.scope), args.links, args.enough)),
   locate: ({ selector }) => inPass(() => locate(selector)),
   find: (query) => inPass(() => find(query)),

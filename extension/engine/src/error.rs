@@ -1,0 +1,55 @@
+//! Why a call failed, in words for the agent and as a kind for the code that may recover.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Final: trying the same again will not help.
+    Refused,
+    /// The element is gone or means something else now. Nothing was dispatched.
+    Stale,
+    /// The element may become ready.
+    NotReady,
+    /// A JavaScript dialog holds the page.
+    Dialog,
+    /// The document went away while it was being asked.
+    Unloaded,
+    /// The browser lets no script into this document.
+    Unscriptable,
+    /// The debugger was gone before the command was sent.
+    Detached,
+    Timeout,
+    TabClosed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub kind: Kind,
+    pub message: String,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub fn refused(message: impl Into<String>) -> Self {
+        Self::new(Kind::Refused, message)
+    }
+
+    /// Rewords the error and keeps its kind.
+    pub fn reword(self, reword: impl FnOnce(&str) -> String) -> Self {
+        Self::new(self.kind, reword(self.message.trim_end_matches('.')))
+    }
+}
+
+/// Returns a final error, worded like `format!`.
+macro_rules! refuse {
+    ($($words:tt)*) => { return Err($crate::error::Error::refused(format!($($words)*))) };
+}
+pub(crate) use refuse;
+
+/// An argument that the schema leaves optional, because only some actions need it.
+pub fn required<T>(value: Option<T>, name: &str) -> Result<T> {
+    value.ok_or_else(|| Error::refused(format!("This action needs the argument `{name}`.")))
+}

@@ -1,0 +1,147 @@
+//! Requests to the page script, which is injected when a frame turns out to lack it.
+
+use super::types::Doc;
+use crate::browser::{Browser, FrameId, TabId};
+use crate::error::{Error, Kind, Result};
+use crate::state::tab::TabState;
+use crate::tab::{ANSWER_MS, Tab};
+use crate::text::defuse;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json, value::RawValue};
+
+#[derive(Deserialize)]
+struct Reply<'a> {
+    doc: String,
+    #[serde(default)]
+    refound: bool,
+    #[serde(borrow)]
+    ok: Option<&'a RawValue>,
+    error: Option<Failure>,
+}
+
+#[derive(Deserialize)]
+struct Failure {
+    code: String,
+    message: String,
+}
+
+/// Gives the reply's text, or nothing when no script answered: there is none, or its document went away.
+async fn deliver(browser: &Browser, tab: TabId, frame: FrameId, request: &Value) -> Option<String> {
+    match browser.call("tabs.sendMessage", json!([tab, request, {"frameId": frame}])).await {
+        Ok(Value::String(reply)) => Some(reply),
+        _ => None,
+    }
+}
+
+async fn inject(browser: &Browser, tab: TabId, frame: FrameId) -> Result<()> {
+    let script = |file: &str, world: &str| {
+        let injection = json!({"target": {"tabId": tab, "frameIds": [frame]}, "files": [file], "world": world, "injectImmediately": true});
+        browser.call("scripting.executeScript", json!([injection]))
+    };
+    // A sandboxed frame runs no script of its own, so the page script must do without the probe.
+    let (_, injected) = futures::join!(script("/probe.js", "MAIN"), script("/page.js", "ISOLATED"));
+    injected.map(drop).map_err(|error| {
+        let says = |words: &str| error.message.contains(words);
+        if says("error page") {
+            Error::new(Kind::Unscriptable, "The page failed to load. Use reload or navigate.")
+        } else if says("removed") || says("No frame") || says("Invalid frame") {
+            unloaded()
+        } else {
+            let message = format!("The browser lets no script into this page ({}). If the extension lacks access to the site, the person can grant it in the popup.", error.message);
+            Error::new(Kind::Unscriptable, message)
+        }
+    })
+}
+
+fn unloaded() -> Error {
+    Error::new(Kind::Unloaded, "The page was replaced while it was being used. Take a snapshot.")
+}
+
+/// Has a new document answer dialogs and keep its console, as early as the browser allows.
+pub async fn instrument(browser: &Browser, tab: &TabState, frame: FrameId) {
+    let request = json!({"op": "state", "args": {}, "instrument": *tab.answers.borrow()});
+    if inject(browser, tab.id, frame).await.is_ok() {
+        deliver(browser, tab.id, frame, &request).await;
+    }
+}
+
+pub async fn release(browser: &Browser, tab: TabId) {
+    browser.call("tabs.sendMessage", json!([tab, {"op": "release", "args": {}}])).await.ok();
+}
+
+/// Ends a watch that no call is waiting on.
+pub async fn abandon_watch(browser: &Browser, tab: &TabState, frame: FrameId, watch: u64) {
+    let instrument = tab.instrumented.get().then(|| tab.answers.borrow().clone());
+    let request = json!({"op": "abandon", "args": {"watch": watch}, "instrument": instrument});
+    deliver(browser, tab.id, frame, &request).await;
+}
+
+impl Tab<'_> {
+    fn request(&self, frame: FrameId, doc: Option<&Doc>, op: &str, args: Value) -> Value {
+        let mut request = serde_json::Map::from_iter([("op".to_owned(), op.into()), ("args".to_owned(), args)]);
+        let watch = self.watch.borrow();
+        request.extend(doc.map(|doc| ("doc".to_owned(), doc.token.as_str().into())));
+        request.extend(watch.frames.contains(&frame).then(|| ("watch".to_owned(), watch.number.into())));
+        request.extend((!self.is_debugging()).then(|| ("instrument".to_owned(), json!(*self.state.answers.borrow()))));
+        request.into()
+    }
+
+    fn read<T: DeserializeOwned>(&self, frame: FrameId, op: &str, reply: &str) -> Result<(Doc, T)> {
+        let unexpected = |cause| Error::refused(format!("The page script gave an unexpected answer to {op}: {cause}"));
+        let reply: Reply = serde_json::from_str(reply).map_err(unexpected)?;
+        self.state.unresponsive.set(false);
+        if let Some(Failure { code, message }) = reply.error {
+            let kind = match code.as_str() {
+                "stale" => Kind::Stale,
+                "not_ready" => Kind::NotReady,
+                _ => Kind::Refused,
+            };
+            return Err(Error::new(kind, defuse(&message)));
+        }
+        if reply.refound {
+            self.call.note("The element had been re-rendered, and was found again by its role, name and context.");
+        }
+        let answer = serde_json::from_str(reply.ok.map_or("null", RawValue::get)).map_err(unexpected)?;
+        Ok((Doc { frame, token: reply.doc }, answer))
+    }
+
+    async fn exchange(&self, frame: FrameId, request: &Value) -> Result<String> {
+        if let Some(reply) = deliver(self.browser, self.id, frame, request).await {
+            return Ok(reply);
+        }
+        // A navigation can take the script away again before it is asked.
+        for _ in 0..3 {
+            match inject(self.browser, self.id, frame).await {
+                Err(error) if error.kind != Kind::Unloaded => return Err(error),
+                _ => {}
+            }
+            if let Some(reply) = deliver(self.browser, self.id, frame, request).await {
+                return Ok(reply);
+            }
+        }
+        Err(unloaded())
+    }
+
+    /// Asks whichever document a frame holds.
+    pub async fn ask<T: DeserializeOwned>(&self, frame: FrameId, op: &str, args: Value) -> Result<(Doc, T)> {
+        let request = self.request(frame, None, op, args);
+        self.read(frame, op, &self.guarded(ANSWER_MS, self.exchange(frame, &request)).await?)
+    }
+
+    /// Asks one document, once. It has the script already, so silence means that it is gone.
+    pub async fn ask_in<T: DeserializeOwned>(&self, doc: &Doc, op: &str, args: Value) -> Result<T> {
+        self.ask_in_within(ANSWER_MS, doc, op, args).await
+    }
+
+    pub async fn ask_in_within<T: DeserializeOwned>(
+        &self,
+        limit_ms: u64,
+        doc: &Doc,
+        op: &str,
+        args: Value,
+    ) -> Result<T> {
+        let request = self.request(doc.frame, Some(doc), op, args);
+        let reply = async { deliver(self.browser, self.id, doc.frame, &request).await.ok_or_else(unloaded) };
+        Ok(self.read(doc.frame, op, &self.guarded(limit_ms, reply).await?)?.1)
+    }
+}

@@ -1,0 +1,92 @@
+//! The one path of every call: arguments, policy, a deadline, the tool, notes, redaction, the budget.
+
+use crate::Engine;
+use crate::call::Call;
+use crate::error::{Error, Kind, Result, refuse};
+use crate::host::{Caller, Relay};
+use crate::state::refs::number_in;
+use crate::tool::args::{Arg, Object, normalise, take};
+use crate::tool::output::{Block, Output};
+use crate::tool::{On, Prepared, Tool};
+use serde_json::Value;
+use std::rc::Rc;
+
+/// What still works while the person has stopped agents: nothing that touches the browser.
+const WHILE_STOPPED: &[&str] = &["status", "help"];
+
+/// What the steps of one request share.
+#[derive(Clone)]
+pub struct Origin {
+    pub engine: Rc<Engine>,
+    pub caller: Caller,
+    pub relay: Rc<dyn Relay>,
+    pub deadline: u64,
+}
+
+/// A call whose arguments are good.
+pub struct Step {
+    pub tool: &'static Tool,
+    call: Call,
+    handler: Prepared,
+}
+
+pub fn prepare(origin: &Origin, tool: &'static Tool, arguments: Value) -> Result<Step> {
+    if let Some(api) = tool.missing_api(&origin.engine.browser) {
+        refuse!("{} needs the `{api}` API, which this browser does not offer.", tool.name);
+    }
+    let given = match arguments {
+        Value::Null => Object::new(),
+        Value::Object(given) => given,
+        other => Object::read(&other).map_err(|_| Error::refused("The arguments must be an object."))?,
+    };
+    let mut known: Vec<_> = tool.fields().iter().map(|field| field.name).collect();
+    if tool.on == On::Tab && given.contains_key("stealth") {
+        known.push("stealth");
+    }
+    let given = normalise(given, &known)?;
+    let handler = (tool.prepare)(&given)?;
+    let mut call = Call::new(origin.clone());
+    call.tab_id = take(&given, "tab_id", None)?;
+    call.stealth = take(&given, "stealth", Some(false))?;
+    let texts = ["ref", "from_ref", "to_ref", "scope"].iter().filter_map(|name| given.get(*name)?.as_str());
+    call.first_ref = texts.filter(|text| number_in(text).is_some()).map(str::to_owned).next();
+    Ok(Step { tool, call, handler })
+}
+
+pub async fn run(Step { tool, call, handler }: Step) -> Output {
+    let work = async {
+        if !WHILE_STOPPED.contains(&tool.name) {
+            call.engine.check_not_stopped()?;
+        }
+        handler(&call).await
+    };
+    // A batch outlasts its steps, so that it can say how far it got.
+    let grace = if tool.name == "batch" { 500 } else { 0 };
+    let outcome = call.browser.within(call.time_left() + grace, work).await.unwrap_or_else(|| {
+        let outcome = if call.dispatched.get() {
+            "Its outcome is unknown: look before you try again"
+        } else {
+            "No input was sent"
+        };
+        Err(Error::new(Kind::Timeout, format!("{} ran out of time. {outcome}.", tool.name)))
+    });
+    let mut output = outcome.unwrap_or_else(|error| Output::error(&error));
+    let notes = call.notes.take();
+    if !notes.is_empty() {
+        output.blocks.push(Block::Text(notes.join("\n")));
+    }
+    output.redact(&call.secrets.borrow());
+    output.fit();
+    output
+}
+
+pub async fn call(origin: &Origin, tool: &'static Tool, arguments: Value) -> Output {
+    match prepare(origin, tool, arguments) {
+        Ok(step) => run(step).await,
+        Err(error) => Output::error(&error),
+    }
+}
+
+pub fn cancelled() -> Output {
+    Output::error(&Error::refused("The call was cancelled. What it had begun may have happened."))
+}

@@ -1,0 +1,9 @@
+//! What the engine remembers between calls.
+
+pub mod callers;
+pub mod navigation;
+pub mod refs;
+pub mod requests;
+pub mod saved;
+pub mod slots;
+pub mod tab;

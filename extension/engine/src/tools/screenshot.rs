@@ -1,0 +1,95 @@
+//! Pictures of the viewport, an element or the whole page.
+
+use super::prelude::*;
+use crate::driver::Shot;
+use crate::driver::image::{MAX_BASE64, MAX_SIDE, jpeg_size};
+use crate::page::types::{PageState, Rect};
+
+const QUALITIES: [u8; 4] = [60, 35, 15, 4];
+/// Shrinking a taller page to fit would leave nothing legible.
+const MAX_PAGE_HEIGHT: f64 = 8000.0;
+
+args!(
+    struct ScreenshotArgs { r#ref: Option<String>, selector: Option<String>, full_page: bool = false }
+);
+
+pub const SCREENSHOT: Tool = tool! {
+    name: "screenshot",
+    about: "Picture the viewport, an element or the full page. A viewport's pixels are the x,y that click takes. snapshot is cheaper for text.",
+    details: "A JPEG within 2,000 px a side and 1 MB. A full page is cut 8,000 CSS pixels down. Without the debugger, Chromium and Safari picture \
+              only what is in the viewport, and bring the tab to the front for a moment.",
+    effect: Reads, on: TabWithStealth, needs: [], run: screenshot(ScreenshotArgs),
+};
+
+/// The part of `area` that lies within `bounds`.
+fn overlap(area: Rect, bounds: Rect) -> Rect {
+    let (x, y) = (area.x.max(bounds.x), area.y.max(bounds.y));
+    let (right, bottom) =
+        ((area.x + area.width).min(bounds.x + bounds.width), (area.y + area.height).min(bounds.y + bounds.height));
+    Rect { x, y, width: right - x, height: bottom - y }
+}
+
+/// A blank or failed page takes no script, but the debugger knows its size.
+async fn measure(tab: &Tab<'_>) -> Result<PageState> {
+    match tab.page_state(TOP_FRAME).await {
+        Err(Error { kind: Kind::Unscriptable, .. }) if tab.is_debugging() => {
+            let size = "{width: innerWidth, height: innerHeight}";
+            let code = format!(
+                "return {{url: '', readyState: '', pixelRatio: devicePixelRatio, viewport: {size}, content: {size}}}"
+            );
+            crate::browser::parse(
+                "The page",
+                tab.driver().evaluate(tab, TOP_FRAME, &code, &Value::Null).await?.unwrap_or_default(),
+            )
+        }
+        state => Ok(state?.1),
+    }
+}
+
+async fn screenshot(call: &Call, args: ScreenshotArgs) -> Result<Output> {
+    let tab = call.tab().await?;
+    let element = match Target::given(args.r#ref, args.selector) {
+        Some(target) => Some(tab.when_ready(&target, async |element| tab.reveal(element).await).await?.1),
+        None => None,
+    };
+    let page = measure(&tab).await?;
+    let viewport = Rect { x: 0.0, y: 0.0, ..page.viewport };
+    let document = Rect {
+        x: -page.viewport.x,
+        y: -page.viewport.y,
+        width: page.content.width.max(1.0),
+        height: page.content.height.max(viewport.height),
+    };
+    let area = match element {
+        Some(element) if tab.is_debugging() || tab.browser.offers("tabs.captureTab") => overlap(element, document),
+        Some(element) => overlap(element, viewport),
+        None if args.full_page => Rect { height: document.height.min(MAX_PAGE_HEIGHT), ..document },
+        None => viewport,
+    };
+    if area.width < 1.0 || area.height < 1.0 {
+        refuse!("There is nothing to picture: the element has no area on the page.");
+    }
+    let scale = (MAX_SIDE / area.width.max(area.height)).min(1.0);
+    if element.is_none() && !args.full_page {
+        tab.state.image_scale.set((scale < 1.0).then_some(scale));
+    } else if element.is_none() && area != viewport {
+        let cut = if area.height < document.height {
+            format!(" It shows the first {:.0} of {:.0} px.", area.height, document.height)
+        } else {
+            String::new()
+        };
+        call.note(format!("This picture's coordinates are not for click; a viewport screenshot's are.{cut}"));
+    }
+    for quality in QUALITIES {
+        let shot = Shot { page: &page, area, scale, quality };
+        let base64 = tab.drive(async |driver| driver.screenshot(&tab, &shot).await).await?;
+        // The tab may have gone to a page that agents cannot see.
+        tab.whereabouts().await?;
+        if base64.len() <= MAX_BASE64 {
+            let Some((width, height)) = jpeg_size(&base64) else { refuse!("The browser gave no image.") };
+            let facts = json!({"tab_id": tab.id, "width": width, "height": height, "format": "jpeg", "size": base64.len() / 4 * 3});
+            return Ok(Output::image("image/jpeg", base64, &facts));
+        }
+    }
+    refuse!("The picture does not fit in 1 MB. Picture an element instead.")
+}

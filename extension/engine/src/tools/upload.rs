@@ -1,0 +1,154 @@
+//! Giving a page a file.
+
+use super::prelude::*;
+use crate::driver::Button;
+use crate::page::action::Action;
+use crate::page::aim::Place;
+use crate::page::target::Element;
+use crate::page::types::{Doc, Line};
+use base64::Engine as _;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+
+pub const MAX_BYTES: usize = 25 << 20;
+
+choice!(
+    enum Source {
+        Device = "device",
+        Gateway = "gateway",
+    }
+);
+args!(
+    struct UploadArgs {
+    r#ref: Option<String>,
+    selector: Option<String>,
+    /// Base64
+    content: Option<String>,
+    filename: Option<String>,
+    file_id: Option<String>,
+    source: Source = Source::Device,
+}
+);
+
+pub const UPLOAD: Tool = tool! {
+    name: "upload",
+    about: "Give a file (content and filename, or file_id) to a file input, a button that opens a chooser, or a drop zone. With no target, to \
+            the chooser that a click opened.",
+    details: "At most 25 MiB. The type follows from the name, which is `upload.bin` by default.",
+    effect: Acts, on: Tab, needs: [], run: upload(UploadArgs),
+};
+
+/// Reads base64 as it gets pasted: wrapped, unpadded, URL-safe or as a data URL.
+fn decode(content: &str) -> Result<Vec<u8>> {
+    let content = content
+        .trim()
+        .strip_prefix("data:")
+        .and_then(|url| url.split_once(";base64,"))
+        .map_or(content, |(_, data)| data);
+    let standard = |byte| match byte {
+        b'-' => b'+',
+        b'_' => b'/',
+        other => other,
+    };
+    let tidy: Vec<u8> =
+        content.bytes().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').map(standard).collect();
+    STANDARD_NO_PAD.decode(tidy).map_err(|cause| Error::refused(format!("`content` is not base64: {cause}")))
+}
+
+async fn upload(call: &Call, args: UploadArgs) -> Result<Output> {
+    let (bytes, name) = match (args.content, &args.file_id, args.source) {
+        (Some(_), Some(_), _) => refuse!("Give `content` or `file_id`, not both."),
+        (_, _, Source::Gateway) => refuse!("This gateway keeps no files. Pass the file as `content`."),
+        (Some(content), None, _) => (decode(&content)?, "upload.bin".to_owned()),
+        (None, Some(_), _) => refuse!("This link has no file store. Pass the file as `content`."),
+        (None, None, _) => refuse!("Give the file as base64 in `content`, or as a `file_id`."),
+    };
+    if bytes.len() > MAX_BYTES {
+        refuse!("The file has {} bytes, and a page can be given at most 25 MiB.", bytes.len());
+    }
+    let name = args
+        .filename
+        .as_deref()
+        .and_then(|path| path.rsplit(['/', '\\']).next())
+        .filter(|name| !name.is_empty())
+        .map_or(name, str::to_owned);
+    let kind = mime_guess::from_path(&name).first_raw().unwrap_or("application/octet-stream");
+    let files = json!({"files": [{"name": name, "type": kind, "base64": STANDARD.encode(bytes)}]});
+    let target = Target::given(args.r#ref, args.selector);
+    let tab = call.tab().await?;
+    let mut action = Action::begin(&tab).await?;
+    action.arm().await;
+    match &target {
+        Some(target) => give(&mut action, target, &files).await?,
+        None => {
+            let Some(doc) = tab.state.chooser.take() else {
+                refuse!("No file chooser is waiting. Give the ref or selector of the input, button or drop zone.")
+            };
+            answer_chooser(&action, &doc, &files).await?;
+        }
+    }
+    action.settle(false).await?;
+    action.outcome.chooser = false;
+    let selector = target.as_ref().map_or("(file chooser)", Target::label);
+    action.finish(json!({"uploaded": true, "selector": selector, "filename": name, "file_id": args.file_id})).await
+}
+
+/// Whether an input took the files. A dialog can only have come from its change handler.
+async fn set_files(tab: &Tab<'_>, doc: &Doc, args: Value) -> Result<bool> {
+    match tab.ask_in::<Value>(doc, "setFiles", args).await {
+        Err(Error { kind: Kind::Dialog, .. }) => Ok(true),
+        reply => Ok(text_at(&reply?, "/via") == "input"),
+    }
+}
+
+async fn answer_chooser(action: &Action<'_>, doc: &Doc, files: &Value) -> Result<()> {
+    action.enter(doc).await?;
+    if !set_files(action.tab, doc, files.clone()).await? {
+        refuse!("The file chooser is no longer waiting. Give the ref or selector of the button that opens it.");
+    }
+    Ok(())
+}
+
+async fn give(action: &mut Action<'_>, target: &Target, files: &Value) -> Result<()> {
+    let tab = action.tab;
+    let directly = async |element: &Element| {
+        set_files(tab, &element.doc, json!({"id": element.id, "files": files.get("files")})).await
+    };
+    let (element, taken) = action.when_ready(target, directly).await?;
+    if taken {
+        return Ok(());
+    }
+    // A drop does nothing where it is not wanted, but pages often take drops anywhere, so a button is clicked first.
+    let is_button = matches!(
+        tab.ask_about::<Line>(&element, "describe", json!({})).await?.role.as_str(),
+        "button" | "link" | "menuitem"
+    );
+    let dropped = async || tab.ask_about::<bool>(&element, "dropFiles", files.clone()).await;
+    if !is_button && dropped().await? {
+        return Ok(());
+    }
+    tab.state.chooser.take();
+    action.click(&Place::On(target.clone()), Button::Left, 1).await?;
+    if let Some(doc) = tab.state.chooser.take() {
+        return answer_chooser(action, &doc, files).await;
+    }
+    if is_button && !action.is_cut_short() && dropped().await.unwrap_or(false) {
+        return Ok(());
+    }
+    action.report(&mut Object::new()).await;
+    refuse!(
+        "Nothing took the file: the element is no file input, accepted no drop, and opened no chooser when it was clicked."
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::decode;
+
+    #[test]
+    fn reads_base64_as_it_gets_pasted() {
+        for content in ["+/8+aGk=", "-_8-aGk", " +/8+\r\naGk=\n", "data:text/plain;base64,+/8+aGk="] {
+            assert_eq!(decode(content).unwrap(), b"\xfb\xff>hi");
+        }
+        assert!(decode("not base64!").unwrap_err().message.contains("not base64"));
+    }
+}
