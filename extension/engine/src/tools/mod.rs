@@ -1,13 +1,18 @@
 //! Every tool, by family. Adding one takes its module and a line here.
 
 mod batch;
+mod browser;
+mod capture;
+mod control;
 mod dialog;
 mod discovery;
 mod drag;
 mod execute;
 mod extract;
+mod files;
 mod forms;
 mod inspect;
+mod media;
 mod meta;
 mod navigation;
 pub mod opening;
@@ -99,6 +104,11 @@ pub const FAMILIES: &[Family] = &[
         ],
         observers: &[],
     },
+    browser::FAMILY,
+    files::FAMILY,
+    capture::FAMILY,
+    control::FAMILY,
+    media::FAMILY,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Tool> {
