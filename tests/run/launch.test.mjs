@@ -123,3 +123,14 @@ test("a launch that cannot work says why", async (t) => {
     assert.match(server.output.stderr, reason);
   }
 });
+
+test("a release server launches the extension that it embeds, and a dev server asks for one", async (t) => {
+  const server = (await setUp(t)).launch([]);
+  if (process.env.BROWSER_MCP_PROFILE === "dev") {
+    assert.equal((await server.ended).code, 1);
+    assert.match(server.output.stderr, /built without the extension.*--extension-dir/);
+    return;
+  }
+  const health = new URL("/health", JSON.parse(await server.firstLine()).local);
+  await until(async () => (await (await fetch(health)).json()).extensionConnected === true);
+});
