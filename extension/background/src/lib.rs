@@ -33,7 +33,12 @@ pub async fn start() -> Background {
     let browser = Rc::new(Browser::new());
     let loaded = startup::load(&*browser, &WebNetwork).await;
     let engine = Engine::start(browser.clone()).await;
-    let platform = Platform { host: browser.clone(), network: Rc::new(WebNetwork), server: Rc::new(engine.clone()) };
+    let platform = Platform {
+        host: browser.clone(),
+        network: Rc::new(WebNetwork),
+        server: Rc::new(engine.clone()),
+        local_link: Default::default(),
+    };
     let control = Control::start(platform, engine.clone(), loaded).await;
     let reconnecting = control.clone();
     browser.on_reconnect(move || reconnecting.reconnect());

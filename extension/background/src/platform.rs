@@ -8,6 +8,8 @@ use browser_mcp_engine::host::{Caller, Host, Relay};
 use futures::channel::mpsc::UnboundedSender;
 use serde_json::Value;
 
+use crate::link::LocalLink;
+
 #[derive(Debug)]
 pub enum SocketEvent {
     Opened,
@@ -64,4 +66,5 @@ pub struct Platform {
     pub host: Rc<dyn Host>,
     pub network: Rc<dyn Network>,
     pub server: Rc<dyn Server>,
+    pub local_link: LocalLink,
 }

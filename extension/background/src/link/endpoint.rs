@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use async_trait::async_trait;
 use browser_mcp_engine::host::Relay;
@@ -11,11 +11,15 @@ use futures::FutureExt;
 use futures::channel::oneshot;
 use serde_json::Value;
 
-use super::Target;
 use super::tunnel::{self, Call, Step, Ticket, Tunnel};
+use super::{Kind, Target};
 use crate::platform::{Platform, Socket};
 
 const NOT_ALLOWED: i32 = -32001;
+
+/// The link to the local server, which lends its services to callers whose own relay lacks them.
+#[derive(Clone, Default)]
+pub struct LocalLink(Rc<RefCell<Weak<Endpoint>>>);
 
 pub struct Endpoint {
     platform: Platform,
@@ -28,13 +32,18 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(platform: Platform, target: Target) -> Rc<Self> {
-        Rc::new(Self {
+        let is_local = target.kind == Kind::Local;
+        let endpoint = Rc::new(Self {
             platform,
             tunnel: RefCell::new(Tunnel::new(target)),
             socket: RefCell::default(),
             services: RefCell::default(),
             services_asked: Cell::default(),
-        })
+        });
+        if is_local {
+            endpoint.platform.local_link.0.replace(Rc::downgrade(&endpoint));
+        }
+        endpoint
     }
 
     pub fn attach(&self, socket: Rc<dyn Socket>) {
@@ -127,6 +136,13 @@ struct CallRelay {
     ticket: Option<Ticket>,
 }
 
+impl CallRelay {
+    fn provider(&self, service: &str) -> Option<Rc<Endpoint>> {
+        let local = self.endpoint.platform.local_link.0.borrow().upgrade();
+        [self.endpoint.clone()].into_iter().chain(local).find(|endpoint| endpoint.tunnel.borrow().offers(service))
+    }
+}
+
 #[async_trait(?Send)]
 impl Relay for CallRelay {
     fn notify(&self, notification: Value) {
@@ -135,11 +151,11 @@ impl Relay for CallRelay {
     }
 
     fn offers(&self, service: &str) -> bool {
-        self.endpoint.tunnel.borrow().offers(service)
+        self.provider(service).is_some()
     }
 
     async fn service(&self, service: &str, params: Value) -> Result<Value, String> {
-        let endpoint = &self.endpoint;
+        let endpoint = self.provider(service).unwrap_or_else(|| self.endpoint.clone());
         if endpoint.socket.borrow().is_none() {
             return Err(format!("The link to the relay is down, so {service} was not tried"));
         }

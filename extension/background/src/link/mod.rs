@@ -22,6 +22,7 @@ use crate::address::Address;
 use crate::platform::Platform;
 use connection::Ending;
 use endpoint::Endpoint;
+pub use endpoint::LocalLink;
 pub use problem::Problem;
 use problem::{Finding, examine};
 

@@ -63,7 +63,12 @@ impl Rig {
             served: RefCell::default(),
             ended_sessions: RefCell::default(),
         });
-        let platform = Platform { host: world.clone(), network: world.clone(), server: world.clone() };
+        let platform = Platform {
+            host: world.clone(),
+            network: world.clone(),
+            server: world.clone(),
+            local_link: Default::default(),
+        };
         let target =
             Target { kind, address: Address::local("").unwrap(), device_id: "d".into(), secret: Secret::new(SECRET) };
         let link = Some(Rc::new(Link::start(&platform, target, Status::Connecting, || {})));

@@ -1,5 +1,7 @@
 //! The Files family.
 
+pub mod store;
+
 use super::Family;
 
 pub const FAMILY: Family = Family { title: "Files", tools: &[], observers: &[] };
