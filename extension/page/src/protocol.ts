@@ -79,6 +79,8 @@ export interface PageState {
   readyState: DocumentReadyState;
   /** The viewport with its scroll bars; `x` and `y` are the scroll position. */
   viewport: Box;
+  /** The part of the viewport that is on the screen, while the page is zoomed in on it. */
+  zoomed?: Box | undefined;
   content: { width: number; height: number };
   pixelRatio: number;
   /** The document's HTTP status, where the browser tells. */

@@ -100,7 +100,8 @@ impl Tab<'_> {
     /// Turns a screenshot's pixels into CSS pixels.
     pub fn unscaled(&self, point: Point) -> Point {
         let scale = self.state.image_scale.get().unwrap_or(1.0);
-        Point { x: point.x / scale, y: point.y / scale }
+        let corner = self.state.image_corner.get();
+        Point { x: corner.x + point.x / scale, y: corner.y + point.y / scale }
     }
 
     /// What lies at a point of the viewport, in CSS pixels.

@@ -221,6 +221,7 @@ impl Tab<'_> {
             );
             fields.insert("hint".into(), "Answer it with dialog action=accept or dismiss.".into());
         }
+        crate::tools::observers().for_each(|observer| observer.report(self));
         for happening in self.state.happenings.take() {
             match happening {
                 Happening::Download { url, filename } => {

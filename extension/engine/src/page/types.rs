@@ -71,6 +71,8 @@ pub struct PageState {
     pub url: String,
     pub ready_state: String,
     pub viewport: Rect,
+    /// The part of the viewport that is on the screen, while the page is zoomed in on it.
+    pub zoomed: Option<Rect>,
     pub content: Rect,
     pub pixel_ratio: f64,
     /// The HTTP status that the document came with, where the browser tells.

@@ -78,6 +78,8 @@ pub struct TabState {
     pub pointer: Cell<Option<Point>>,
     /// Image pixels per CSS pixel in the last screenshot of the viewport, where that had to shrink.
     pub image_scale: Cell<Option<f64>>,
+    /// Where that screenshot began, if a zoomed page showed only a part of its viewport.
+    pub image_corner: Cell<Point>,
     /// What a detach would undo, such as "emulation". A tab that holds anything stays attached.
     pub holds: RefCell<BTreeSet<String>>,
     /// What a detach did undo, until a result has said so.

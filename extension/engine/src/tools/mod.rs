@@ -132,6 +132,8 @@ pub trait Observer {
     fn download_began(&self, _engine: &Engine, _tab: &TabState, _url: &str) {}
     /// Before a navigation, input or a script.
     async fn before_acting(&self, _tab: &Tab<'_>) {}
+    /// Adds notes to the result of a navigation, input or a script.
+    fn report(&self, _tab: &Tab<'_>) {}
     /// Before the pointer goes to a point of the viewport.
     async fn before_pointing(&self, _tab: &Tab<'_>, _point: Point) {}
 }

@@ -64,7 +64,7 @@ async fn screenshot(call: &Call, args: ScreenshotArgs) -> Result<Output> {
         Some(element) if tab.is_debugging() || tab.browser.offers("tabs.captureTab") => overlap(element, document),
         Some(element) => overlap(element, viewport),
         None if args.full_page => Rect { height: document.height.min(MAX_PAGE_HEIGHT), ..document },
-        None => viewport,
+        None => page.zoomed.unwrap_or(viewport),
     };
     if area.width < 1.0 || area.height < 1.0 {
         refuse!("There is nothing to picture: the element has no area on the page.");
@@ -72,6 +72,7 @@ async fn screenshot(call: &Call, args: ScreenshotArgs) -> Result<Output> {
     let scale = (MAX_SIDE / area.width.max(area.height)).min(1.0);
     if element.is_none() && !args.full_page {
         tab.state.image_scale.set((scale < 1.0).then_some(scale));
+        tab.state.image_corner.set(crate::page::types::Point { x: area.x, y: area.y });
     } else if element.is_none() && area != viewport {
         let cut = if area.height < document.height {
             format!(" It shows the first {:.0} of {:.0} px.", area.height, document.height)

@@ -68,6 +68,8 @@ export function onlyWithin(scopes: (ParentNode | null | undefined)[], selector: 
 }
 
 export function viewportSize(): { width: number; height: number } {
+  // A phone zooms out to fit a wide page, past the size that the page was laid out for.
+  if (visualViewport && visualViewport.scale < 1) return { width: innerWidth, height: innerHeight };
   const { clientWidth = 0, clientHeight = 0 } = document.scrollingElement ?? {};
   return { width: clientWidth || innerWidth, height: clientHeight || innerHeight };
 }

@@ -1,6 +1,7 @@
 // What lies at a point, and which point reaches an element.
 
 import { flatChildren, flatContains, OVERLAY_TAG, shadowRootOf } from '../dom/tree';
+import { zoomedView } from '../dom/viewport';
 import type { Box, Point } from '../protocol';
 import { isInteractive, labelsOf, lineage, viewportSize } from './elements';
 
@@ -76,7 +77,7 @@ export function intersection(a: Box, b: Box): Box | undefined {
 }
 
 export function onScreen(box: Box): Box | undefined {
-  return intersection(box, { x: 0, y: 0, ...viewportSize() });
+  return intersection(box, zoomedView() ?? { x: 0, y: 0, ...viewportSize() });
 }
 
 export function shareOfViewport(element: Element): number {

@@ -18,6 +18,8 @@ const SCROLL_GAP_MS = 50;
 const LONGEST_SCROLL_MS = 1000;
 /** For suggestions whose debounce the probe cannot see. */
 const SUGGESTIONS_MS = 350;
+/** On a page that a double tap can zoom, the click comes only once a second tap has not. */
+const DOUBLE_TAP_MS = 600;
 
 class Watch {
   readonly action: number;
@@ -29,6 +31,8 @@ class Watch {
   target: Element | undefined;
   suggestionsDue: number | undefined;
   firstPoll: number | undefined;
+  /** The start of a touch that may yet become a click, and then its end. */
+  tap: Event | undefined;
 
   constructor(action: number) {
     this.action = action;
@@ -40,12 +44,16 @@ class Watch {
     };
     // These restyle the page with no mutation. A page that comes back from the back/forward cache starts afresh.
     this.cleanups.push(listen({ change: changed, beforetoggle: changed, hashchange: changed, scroll, pagehide: endWatch }));
+    const noClick = () => (this.tap = undefined);
+    const touchend = (event: Event) => (this.tap &&= this.tap.defaultPrevented ? undefined : event);
+    this.cleanups.push(listen({ touchstart: (event) => (this.tap = event), touchend, touchmove: noClick, click: noClick, contextmenu: noClick }));
   }
 
   busy(): string | undefined {
     const now = performance.now();
     if (this.firstPoll === undefined) this.activity.noteWork();
     this.firstPoll ??= now;
+    if (this.tap && !this.tap.defaultPrevented && now - this.firstPoll < DOUBLE_TAP_MS) return 'a tap';
     const work = pendingWork();
     if (work) {
       this.activity.noteWork();

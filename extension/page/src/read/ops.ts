@@ -1,3 +1,4 @@
+import { zoomedView } from '../dom/viewport';
 import { inPass } from '../dom/pass';
 import { isField, pageTitle, tagOf, topElement } from '../dom/safe';
 import { isSecret } from '../dom/state';
@@ -25,6 +26,7 @@ function state(): PageState {
     title: collapse(pageTitle()),
     readyState: document.readyState,
     viewport: { x: scrollX, y: scrollY, width: innerWidth, height: innerHeight },
+    zoomed: zoomedView(),
     content: { width: scroller?.scrollWidth ?? innerWidth, height: scroller?.scrollHeight ?? innerHeight },
     pixelRatio: devicePixelRatio,
     ...(status && { status }),

@@ -10,8 +10,9 @@ pub async fn screenshot(tab: &Tab<'_>, shot: &Shot<'_>) -> Result<String> {
     let (area, page) = (shot.area, shot.page);
     let mut params =
         json!({"format": "jpeg", "quality": shot.quality, "captureBeyondViewport": !shot.is_within_viewport()});
-    let is_as_drawn =
-        (area.width, area.height, shot.scale) == (page.viewport.width, page.viewport.height, page.pixel_ratio);
+    let is_as_drawn = !super::view::may_be_zoomed(&tab.state)
+        && page.zoomed.is_none()
+        && (area.width, area.height, shot.scale) == (page.viewport.width, page.viewport.height, page.pixel_ratio);
     if let (Some(params), false) = (params.as_object_mut(), is_as_drawn) {
         // The clip is in pixels that the browser's zoom has been applied to.
         let metrics = tab.cdp("Page.getLayoutMetrics", json!({})).await?;

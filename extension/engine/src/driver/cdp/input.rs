@@ -71,6 +71,7 @@ fn mouse_event(at: Point, step: MouseStep, held: bool) -> Command {
 }
 
 pub async fn mouse(tab: &Tab<'_>, at: Point, steps: &[MouseStep]) -> Result<()> {
+    let at = super::view::on_screen(tab, at).await?;
     let drag = tab.state.debugger_slots.get::<Drag>();
     let unconfirmed = drag.borrow().source.clone().filter(|_| drag.borrow().data.is_none());
     if let (Some(source), [MouseStep::Up(..)]) = (unconfirmed, steps)

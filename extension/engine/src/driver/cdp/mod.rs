@@ -4,8 +4,10 @@ mod capture;
 mod input;
 mod script;
 mod session;
+mod view;
 
 pub use session::{Command, Event, attach, detach, on_event, send, sessions};
+pub use view::{View, expect_zoom};
 
 use super::{Driver, MouseStep, Shot};
 use crate::browser::FrameId;
