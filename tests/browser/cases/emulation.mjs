@@ -114,14 +114,16 @@ export default (test, { hasDebugger }) => {
 
   test("touch taps, presses, swipes and pinches", async (t) => {
     await t.open(`<body style="margin:0"><div id=pad style="height:300px; touch-action:none" oncontextmenu="return false"></div>
-      <button onclick="this.after('Tapped')">Go</button><div style="height:3000px"></div>${target(700, 900)}<script>
-      let first, last, held, timer;
+      <button onclick="report('tapped', event.pointerType)">Go</button><div style="height:3000px"></div>${target(700, 900)}<script>
+      let first, last, began;
       const places = (event) => [...event.touches].map((touch) => [Math.round(touch.clientX), Math.round(touch.clientY)]);
-      pad.addEventListener("touchstart", (event) => { first = last = places(event); timer = setTimeout(() => report("held"), 300); });
-      pad.addEventListener("touchmove", (event) => { last = places(event); clearTimeout(timer); });
+      pad.addEventListener("touchstart", (event) => { first = last = places(event); began = event.timeStamp; });
+      pad.addEventListener("touchmove", (event) => (last = places(event)));
+      pad.addEventListener("touchend", (event) => report("held", event.timeStamp - began >= 600));
       pad.addEventListener("touchend", (event) => event.isTrusted && report("stroke", [first, last]));
       </script>${telling("zoomed", "visualViewport.scale > 1.3")}`);
-    assert.match((await t.on("touch", "Go", { action: "tap" })).text, /\+ .*Tapped/);
+    await t.on("touch", "Go", { action: "tap" });
+    await t.saw("tapped", "touch");
     await t.ok("touch", { action: "long-press", x: 50, y: 60, duration: 600 });
     await t.saw("held");
     await t.ok("touch", { action: "swipe", x: 300, y: 100, end_x: 40, duration: 100 });

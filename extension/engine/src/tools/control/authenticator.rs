@@ -8,6 +8,7 @@ use crate::state::tab::TabState;
 use crate::tools::Observer;
 use crate::tools::prelude::*;
 use async_trait::async_trait;
+use futures::channel::oneshot;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -15,7 +16,7 @@ use std::rc::Rc;
 const HOLD: &str = "passkeys";
 const KEY: &str = "dialog_guard";
 const VERSION: u32 = 1;
-const ARM_MS: u64 = 1000;
+const ARM_MS: u64 = 5000;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Choice {
@@ -124,11 +125,14 @@ pub async fn set_automatic(engine: &Engine, enabled: bool) -> Result<()> {
     Ok(())
 }
 
-async fn arm(engine: &Engine, tab: &TabState) {
+async fn arm(engine: &Engine, tab: &Rc<TabState>) {
     let installed = tab.debugger_slots.get::<Installed>();
     let is_settled = installed.borrow().tried || tab.slots.get::<Guarded>().borrow().declined;
     if !is_settled && is_automatic(engine).await {
-        engine.browser.within(ARM_MS, install(&engine.browser, tab, usual_options(), false)).await;
+        // It runs on past the wait, or the tab could be left with an authenticator whose id is unknown.
+        let (browser, tab, (done, finished)) = (engine.browser.clone(), tab.clone(), oneshot::channel());
+        engine.browser.spawn(async move { drop(done.send(install(&browser, &tab, usual_options(), false).await)) });
+        engine.browser.within(ARM_MS, finished).await;
         installed.borrow_mut().tried = true;
     }
 }
