@@ -35,6 +35,7 @@ export async function startScene(stack, { via = "local", name } = {}) {
     stack,
     site,
     reports,
+    until,
     /** Serves a page that has `report(key, value)`, and gives its URL. */
     page: (html, options) => site.page(`<!doctype html>${REPORTER}${html}`, options),
     /** Opens such a page in a new tab, and gives the tab's id. */

@@ -2,6 +2,7 @@
 
 use super::pointer::path;
 use super::prelude::*;
+use crate::browser::Patience;
 use crate::driver::{Button, MouseStep};
 use crate::page::action::Action;
 use crate::page::aim::{Place, Purpose, Spot};
@@ -12,6 +13,8 @@ use serde::Deserialize;
 const PICK_UP_PIXELS: f64 = 12.0;
 /// Libraries look at the pointer once a frame, or on a short timer.
 const REST_MS: u64 = 60;
+/// How long a drop may take to reach its frame.
+const DROP_MS: u64 = 500;
 
 args!(
     struct DragArgs {
@@ -66,8 +69,13 @@ async fn drag(call: &Call, args: DragArgs) -> Result<Output> {
     tab.browser.within(1000, tab.driver().expect_drag(&tab, None)).await;
     let finish = carried?;
     let ask = async |spot: &Spot| tab.ask_in::<Dropped>(&spot.doc, "dragOutcome", json!({})).await.unwrap_or_default();
+    let (patience, mut refused) = (Patience::new(tab.browser, DROP_MS), ask(&start).await.started);
+    while refused && patience.pause().await {
+        refused = !ask(&finish).await.dropped;
+    }
     action.settle(false).await?;
-    if ask(&start).await.started && !ask(&finish).await.dropped && !action.outcome.has_changes() {
+    // A sortable list rearranges itself during the drag, and needs no drop.
+    if refused && !action.outcome.has_changes() && !action.is_cut_short() {
         refuse!("The drag began, but nothing at its end accepted the drop.");
     }
     let label = |place: &Place| match place {

@@ -2,6 +2,7 @@
 
 mod capture;
 mod input;
+mod listeners;
 mod script;
 mod session;
 mod view;
@@ -61,6 +62,6 @@ impl Driver for Cdp {
     }
 
     async fn mark_listeners(&self, tab: &Tab<'_>) {
-        script::mark_listeners(tab).await;
+        listeners::mark(tab).await;
     }
 }

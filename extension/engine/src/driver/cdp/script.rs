@@ -12,9 +12,7 @@ use crate::text::clip;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-// The probe (extension/page/src/probe/debugger.ts) does the work behind these events.
-const MARK_LISTENERS: &str =
-    "dispatchEvent(new CustomEvent('browser-mcp-mark-listeners', {detail: getEventListeners}))";
+// The probe (extension/page/src/probe/debugger.ts) does the work behind this event.
 const TO_PLAIN: &str = "function () { const detail = {value: this}; dispatchEvent(new CustomEvent('browser-mcp-plain', {detail})); return detail.value }";
 
 #[derive(Clone)]
@@ -110,13 +108,4 @@ pub async fn evaluate(tab: &Tab<'_>, frame: FrameId, code: &str, args: &Value) -
         thrown(&reply)?;
     }
     Ok(reply.pointer("/result/value").or_else(|| reply.pointer("/result/unserializableValue")).cloned())
-}
-
-pub async fn mark_listeners(tab: &Tab<'_>) {
-    let marked = contexts(&tab.state).into_iter().filter(|context| context.is_main_world).map(async |context| {
-        let params = json!({"expression": MARK_LISTENERS, "contextId": context.id, "includeCommandLineAPI": true, "silent": true});
-        send(tab.browser, tab.id, context.session.as_deref(), "Runtime.evaluate", params).await
-    });
-    let all = async { Ok(tab.browser.within(FRAME_ANSWER_MS, join_all(marked)).await) };
-    tab.guarded(ANSWER_MS, all).await.ok();
 }

@@ -1,6 +1,6 @@
 //! Attaching the debugger to a tab and its cross-site frames, and following what it reports.
 
-use super::{input, script};
+use super::{input, listeners, script};
 use crate::browser::{Browser, TabId, text_at};
 use crate::error::{Error, Kind, Result};
 use crate::state::tab::{Dialog, TabState};
@@ -136,8 +136,11 @@ pub fn on_event(engine: &Rc<Engine>, tab: &Rc<TabState>, event: &Event) {
                 (engine.browser.clone(), tab.id, json!({"sessionId": event.params.get("sessionId")}));
             engine.browser.spawn(async move { drop(send(&browser, id, None, "Page.screencastFrameAck", ack).await) });
         }
-        "Page.frameNavigated" if event.session.is_none() && event.params.pointer("/frame/parentId").is_none() => {
-            tab.requests.borrow_mut().clear();
+        "Page.frameNavigated" => {
+            listeners::forget(tab);
+            if event.session.is_none() && event.params.pointer("/frame/parentId").is_none() {
+                tab.requests.borrow_mut().clear();
+            }
         }
         "Network.requestWillBeSent" if matches!(text("/type"), "XHR" | "Fetch" | "Script") => {
             tab.requests.borrow_mut().start(text("/requestId"), text("/request/url"), tab.acting.get() > 0);
