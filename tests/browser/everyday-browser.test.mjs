@@ -58,7 +58,7 @@ test("another extension's frame makes the tab fall back to scripting, until it i
   await t.until(async () => !(await t.ok("extension")).json.debugger_attached_tabs.length, "the debugger to be put out");
   const page = await t.ok("snapshot");
   assert.match(page.text, /scripting driver.*another extension has a frame/);
-  assert.match([...said, page].map(({ text }) => text).join(), /detached from this tab, which undid: .*emulation/);
+  assert.match([...said, page].map(({ text }) => text).join(), /detached from this tab, which undid: emulated media/);
   assert.doesNotMatch(page.text, /Saved logins/);
   await t.ok("fill", { ref: refIn(page.text, "Password"), text: "open sesame" });
   await t.ok("click", { ref: refIn(page.text, "Log in") });
@@ -77,27 +77,33 @@ test("a hung tab blocks no other, and reload recovers it", async (t) => {
   await t.on("click", "Go");
   await t.saw("alive");
   assert.match(await stuck, /has not answered for 10 s. The outcome of the action is unknown/);
-  await t.ok("reload", { tab_id: hung });
-  assert.match(await t.see(), /button "Hang"/);
+  assert.match((await t.ok("reload", { tab_id: hung })).text, /had hung/);
+  assert.match(await t.see({ tab_id: hung }), /button "Hang"/);
 });
 
 test("a crashed tab says so, and a discarded one is loaded again", async (t, { send, inWorker }) => {
   const url = t.page("<h1>Still here</h1>");
   const { tab_id } = (await t.ok("navigate", { url })).json;
   await send((target) => target.url === url, "Page.crash");
-  await t.until(async () => /has crashed/.test((await t.call("snapshot")).text), "the crash to be told");
+  // The browser tells the extension of the crash before it runs what is sent to the extension later.
+  await inWorker("chrome.tabs.query({})");
+  assert.match(await t.fails("snapshot"), /has crashed/);
   await t.ok("reload");
   assert.match(await t.see(), /Still here/);
-  await inWorker(`chrome.tabs.discard(${tab_id})`);
-  assert.match(await t.see(), /Still here[^]*had discarded this tab/);
+  await inWorker(`chrome.tabs.discard(${tab_id}).then(() => chrome.tabs.query({}))`);
+  assert.match(await t.see({ tab_id }), /Still here[^]*had discarded this tab/);
 });
 
-test("refs and the caller's tab outlive the service worker", async (t, { stopWorker, inWorker }) => {
+test("refs and the caller's tab outlive the service worker", async (t, { send, stopWorker, inWorker }) => {
   const tab = await t.open(`<button onclick="report('trusted', event.isTrusted); this.after(document.createElement('input'))">Go</button>`);
   const ref = await t.ref("Go");
   await inWorker("globalThis.isOld = true");
   await stopWorker();
-  await t.until(async () => !(await t.call("status")).isError && (await inWorker("globalThis.isOld !== true")), "a new worker", { timeout: 120_000 });
+  await t.until(async () => {
+    // Any navigation wakes it sooner than its alarm would.
+    await send(({ url }) => url === "about:blank", "Page.reload");
+    return !(await t.call("status")).isError && (await inWorker("globalThis.isOld !== true"));
+  }, "a new worker", { timeout: 120_000 });
   assert.equal((await t.ok("status")).json.tab_id, tab);
   const { text } = await t.ok("click", { ref });
   await t.saw("trusted", true);

@@ -16,6 +16,7 @@ pub const TOP_FRAME: FrameId = 0;
 pub struct TabInfo {
     pub id: TabId,
     pub window_id: i64,
+    pub index: i64,
     pub url: String,
     pub title: String,
     pub active: bool,

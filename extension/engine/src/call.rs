@@ -79,12 +79,13 @@ impl Call {
             .map(|text| self.engine.refs.borrow().resolve(text))
             .transpose()?
             .map(|(tab, ..)| tab);
-        if let (Some(named), Some(implied)) = (self.tab_id, of_ref)
+        let named = self.tab_id.map(|id| self.engine.callers.borrow().latest_id(id));
+        if let (Some(named), Some(implied)) = (named, of_ref)
             && named != implied
         {
             refuse!("That ref belongs to tab {implied}, not to tab {named}.");
         }
-        if let Some(id) = self.tab_id.or(of_ref) {
+        if let Some(id) = named.or(of_ref) {
             let info = self.browser.tab(id).await?;
             self.with_own_tabs(|own| own.make_current(id));
             return Ok(info);

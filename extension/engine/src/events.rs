@@ -38,6 +38,9 @@ impl Engine {
                 }
             }
             "tabs.onRemoved" => arg(0).as_i64().into_iter().for_each(|id| self.tab_closed(id)),
+            "tabs.onReplaced" => {
+                arg(1).as_i64().zip(arg(0).as_i64()).into_iter().for_each(|(old, new)| self.tab_replaced(old, new))
+            }
             "webNavigation.onCreatedNavigationTarget" => {
                 self.tab_opened(tab_at("sourceTabId"), number_at(arg(0), "tabId"))
             }
@@ -103,6 +106,16 @@ impl Engine {
     pub(crate) fn download_from(&self, tab: &TabState, url: &str, filename: &str) {
         tab.happened(Happening::Download { url: url.to_owned(), filename: filename.to_owned() });
         tools::observers().for_each(|observer| observer.download_began(self, tab, url));
+    }
+
+    /// Chromium gives a tab a new id when it discards it.
+    pub(crate) fn tab_replaced(&self, old: TabId, new: TabId) {
+        self.callers.borrow_mut().tab_replaced(old, new);
+        if let Some(tab) = self.known_tab(old) {
+            self.debugger_detached(&tab);
+            self.tab_state(new).lost.replace(tab.lost.take());
+        }
+        self.tab_closed(old);
     }
 
     pub(crate) fn tab_closed(&self, id: TabId) {

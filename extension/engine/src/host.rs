@@ -65,6 +65,7 @@ pub const EVENTS: &[&str] = &[
     "notifications.onClicked",
     "tabs.onCreated",
     "tabs.onRemoved",
+    "tabs.onReplaced",
     "webNavigation.onBeforeNavigate",
     "webNavigation.onCommitted",
     "webNavigation.onCompleted",

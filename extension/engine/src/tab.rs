@@ -59,7 +59,7 @@ impl<'a> Tab<'a> {
     /// Checks that agents may use the tab's page, and readies a driver.
     pub async fn take_control(&self) -> Result<()> {
         self.call.engine.check_document(&self.info.url)?;
-        if self.info.discarded || self.info.status == "unloaded" {
+        if (self.info.discarded || self.info.status == "unloaded") && !self.state.crashed.get() {
             self.revive().await?;
         }
         self.choose_driver().await

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
 import { connect } from "../../support/client.mjs";
 
-export default (test) => {
+export default (test, { browser }) => {
   test("navigate, back, forward and reload move through a tab's history", async (t) => {
     const [one, two] = ["One", "Two"].map((title) => t.page(`<title>${title}</title><h1>${title}</h1>`, { headers: { "cache-control": "no-store" } }));
     t.site.route("/moved", (_, response) => response.writeHead(302, { location: two }).end());
     const { tab_id, ...opened } = (await t.ok("navigate", { url: one })).json;
     assert.deepEqual(opened, { url: one, title: "One" });
+    if (browser !== "scripting") assert.match(await t.fails("back"), /no page to go back to/);
     assert.deepEqual((await t.ok("navigate", { tab_id, url: `${t.site.origin}/moved` })).json, { tab_id, url: two, title: "Two" });
     assert.deepEqual((await t.ok("back")).json, { navigated: "back", tab_id, url: one, title: "One" });
     assert.match(await t.see(), /# One/);

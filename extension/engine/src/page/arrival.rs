@@ -133,6 +133,7 @@ impl Tab<'_> {
                     self.call.note("The page is still loading.");
                     return Ok(Arrival::NewDocument);
                 }
+                self.state.unresponsive.set(true);
                 let message = format!(
                     "{} has not answered for {} s; the tab is still trying.",
                     clip(&now.url, 200),
@@ -191,7 +192,7 @@ impl Tab<'_> {
         if self.arrive(&mark, &Wanted { begin_ms: 5000, ..Wanted::AFTER_ACTION }).await? != Arrival::NewDocument {
             refuse!("The browser had discarded this tab, and it did not load again. Use navigate.");
         }
-        self.call.note("The browser had discarded this tab, so it was loaded again.");
+        self.call.note("The browser had discarded this tab, or it had crashed, so it was loaded again.");
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// Clients often leave without ending their session, so the longest unheard are forgotten.
 const MAX_CALLERS: usize = 500;
+const MAX_REPLACED: usize = 200;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct CallerTabs {
@@ -30,26 +31,41 @@ impl CallerTabs {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Callers(Vec<CallerTabs>);
+pub struct Callers {
+    all: Vec<CallerTabs>,
+    /// Old and new ids of tabs that were replaced, so that an agent's `tab_id` keeps working.
+    replaced: Vec<(TabId, TabId)>,
+}
 
 impl Callers {
     pub fn with<T>(&mut self, key: &str, change: impl FnOnce(&mut CallerTabs) -> T) -> T {
-        let known = self.0.iter().position(|caller| caller.key == key).map(|at| self.0.remove(at));
+        let known = self.all.iter().position(|caller| caller.key == key).map(|at| self.all.remove(at));
         let mut caller = known.unwrap_or_else(|| CallerTabs { key: key.to_owned(), ..CallerTabs::default() });
         let result = change(&mut caller);
-        if self.0.len() >= MAX_CALLERS {
-            self.0.remove(0);
+        if self.all.len() >= MAX_CALLERS {
+            self.all.remove(0);
         }
-        self.0.push(caller);
+        self.all.push(caller);
         result
     }
 
     pub fn forget(&mut self, key: &str) {
-        self.0.retain(|caller| caller.key != key);
+        self.all.retain(|caller| caller.key != key);
+    }
+
+    pub fn tab_replaced(&mut self, old: TabId, new: TabId) {
+        let ids = self.all.iter_mut().flat_map(|caller| caller.used.iter_mut().chain(&mut caller.opened));
+        ids.filter(|id| **id == old).for_each(|id| *id = new);
+        self.replaced.drain(..self.replaced.len().saturating_sub(MAX_REPLACED));
+        self.replaced.push((old, new));
+    }
+
+    pub fn latest_id(&self, tab: TabId) -> TabId {
+        self.replaced.iter().fold(tab, |id, &(old, new)| if id == old { new } else { id })
     }
 
     pub fn tab_closed(&mut self, tab: TabId) {
-        for caller in &mut self.0 {
+        for caller in &mut self.all {
             if caller.current() == Some(tab) {
                 caller.lost = Some(tab);
             }

@@ -3,7 +3,7 @@
 use super::meta::NoArgs;
 use super::opening;
 use super::prelude::*;
-use crate::browser::Patience;
+use crate::browser::{Patience, TabInfo};
 use crate::driver::cdp;
 use crate::page::arrival::{Arrival, Mark, Wanted};
 use crate::page::types::DialogRecord;
@@ -34,17 +34,10 @@ struct Loading<'a>(&'a Tab<'a>, Mark);
 impl<'a> Loading<'a> {
     /// Clears what would keep the page from being left.
     async fn begin(tab: &'a Tab<'a>) -> Self {
-        let force =
-            async |method, params| tab.browser.within(1000, cdp::send(tab.browser, tab.id, None, method, params)).await;
         if let Some(dialog) = tab.state.dialog.take() {
-            force("Page.handleJavaScriptDialog", json!({"accept": false})).await;
+            let dismiss = cdp::send(tab.browser, tab.id, None, "Page.handleJavaScriptDialog", json!({"accept": false}));
+            tab.browser.within(1000, dismiss).await;
             tab.call.note(format!("The open {} dialog was dismissed.", dialog.kind));
-        }
-        if tab.state.unresponsive.take()
-            && tab.is_debugging()
-            && force("Runtime.evaluate", json!({"expression": "0"})).await.is_none()
-        {
-            force("Runtime.terminateExecution", json!({})).await;
         }
         if !tab.state.crashed.take() {
             super::before_acting(tab).await;
@@ -69,7 +62,10 @@ impl<'a> Loading<'a> {
             Ok(Arrival::Cancelled) => refuse!(
                 "The navigation failed: it was aborted, as by a reply with no content. The tab stays on its page."
             ),
-            Ok(Arrival::NeverBegan) => refuse!("{nothing_happened}"),
+            Ok(Arrival::NeverBegan) => {
+                tab.state.unresponsive.set(true);
+                refuse!("{nothing_happened}")
+            }
             // A dialog of the new page means that it has arrived; one of the old page means that it has not been left.
             Err(Error { kind: Kind::Dialog, .. }) if tab.has_committed(mark) => {}
             Err(error) => return Err(error),
@@ -89,7 +85,7 @@ impl Drop for Loading<'_> {
 }
 
 const NOT_STARTED: &str =
-    "The browser did not start the navigation. The page may be asking the person whether to leave.";
+    "The browser did not start the navigation. The page may be asking the person whether to leave, or hang; try again.";
 
 args!(
     struct NavigateArgs { url: String, wait_for: LoadState = LoadState::Load, bridge_timeout: Option<f64> }
@@ -108,40 +104,42 @@ async fn navigate(
     NavigateArgs { url, wait_for, bridge_timeout: _bridge_timeout }: NavigateArgs,
 ) -> Result<Output> {
     let url = call.engine.destination(&url)?;
-    let wanted = wait_for.wanted(Some(url.as_str()));
-    let is_new = call.tab_id.is_none();
-    let info = if is_new { open_blank(call).await? } else { call.which_tab().await? };
-    let tab = Tab::queued(call, info).await?;
-    if is_new && url.as_str() == BLANK {
-        opening::group(call, &tab.info).await.ok();
-        return Ok(Output::json(tab.whereabouts().await?));
-    }
-    // A page of the browser's own can be left, but not attached to.
-    if call.engine.check_document(&tab.info.url).is_ok() {
-        tab.choose_driver().await?;
-    }
-    let loading = Loading::begin(&tab).await;
-    let start = async {
-        // Replacing the blank page keeps it out of the history.
-        let replace = json!([tab.id, {"url": url.as_str(), "loadReplace": true}]);
-        if !is_new || tab.is_debugging() || call.browser.call("tabs.update", replace).await.is_err() {
-            call.browser.call("tabs.update", json!([tab.id, {"url": url.as_str()}])).await?;
+    let (info, is_new) = match call.tab_id {
+        None => (opening::open_tab(call, BLANK).await?, true),
+        Some(_) => {
+            let info = call.which_tab().await?;
+            opening::replace_if_hung(call, info.clone()).await?.map_or((info, false), |fresh| (fresh, true))
         }
-        loading.finish(wanted, Object::new(), NOT_STARTED).await
     };
-    let grouped = async { is_new && opening::group(call, &tab.info).await.is_ok() };
-    futures::join!(start, grouped).0
+    load(call, info, is_new, wait_for.wanted(Some(url.as_str())), Object::new()).await
 }
 
-/// A tab starts blank, so that its driver is in place before the first request.
-async fn open_blank(call: &Call) -> Result<crate::browser::TabInfo> {
-    let mut info = opening::open_tab(call, BLANK).await?;
+/// A new tab starts blank, so that its driver is in place before the first request.
+async fn load(call: &Call, mut info: TabInfo, is_new: bool, wanted: Wanted<'_>, fields: Object) -> Result<Output> {
     call.with_own_tabs(|own| own.make_current(info.id));
     let patience = Patience::new(&call.browser, BEGIN_MS);
-    while (info.is_loading() || info.url != BLANK) && patience.pause().await {
+    while is_new && (info.is_loading() || info.url != BLANK) && patience.pause().await {
         info = call.browser.tab(info.id).await?;
     }
-    Ok(info)
+    let tab = Tab::queued(call, info).await?;
+    let start = async {
+        if is_new && wanted.url == Some(BLANK) {
+            return Ok(Output::json(tab.whereabouts().await?));
+        }
+        // A page of the browser's own can be left, but not attached to.
+        if call.engine.check_document(&tab.info.url).is_ok() {
+            tab.choose_driver().await?;
+        }
+        let loading = Loading::begin(&tab).await;
+        // Only Firefox can keep the blank page out of the history, and the others refuse the option.
+        let replace = json!([tab.id, {"url": wanted.url, "loadReplace": true}]);
+        if !is_new || tab.is_debugging() || call.browser.call("tabs.update", replace).await.is_err() {
+            call.browser.call("tabs.update", json!([tab.id, {"url": wanted.url}])).await?;
+        }
+        loading.finish(wanted, fields, NOT_STARTED).await
+    };
+    let is_own = call.with_own_tabs(|own| own.opened.contains(&tab.id));
+    futures::join!(start, async { is_new && is_own && opening::group(call, &tab.info).await.is_ok() }).0
 }
 
 args!(
@@ -151,15 +149,21 @@ args!(
 pub const RELOAD: Tool = tool! {
     name: "reload",
     about: "Reload the page.",
-    details: "Also recovers a tab that has hung or crashed.",
+    details: "Also recovers a tab that has crashed. One that has hung is replaced by a new tab, for which the old `tab_id` still works.",
     effect: Acts, on: Tab, needs: [], run: reload(ReloadArgs),
 };
 
 async fn reload(call: &Call, args: ReloadArgs) -> Result<Output> {
-    let tab = call.tab().await?;
+    let (info, fields) = (call.which_tab().await?, Object::from_iter([("reloaded".into(), true.into())]));
+    call.engine.check_document(&info.url)?;
+    if let Some(fresh) = opening::replace_if_hung(call, info.clone()).await? {
+        return load(call, fresh, true, args.wait_for.wanted(Some(&info.url)), fields).await;
+    }
+    let tab = Tab::queued(call, info).await?;
+    tab.choose_driver().await?;
     let loading = Loading::begin(&tab).await;
     call.browser.call("tabs.reload", json!([tab.id])).await?;
-    loading.finish(args.wait_for.wanted(None), Object::from_iter([("reloaded".into(), true.into())]), NOT_STARTED).await
+    loading.finish(args.wait_for.wanted(None), fields, NOT_STARTED).await
 }
 
 pub const BACK: Tool = tool! {

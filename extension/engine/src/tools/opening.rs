@@ -2,6 +2,8 @@
 
 use super::prelude::*;
 use crate::browser::{Area, TabInfo, parse};
+use crate::policy::BLANK;
+use crate::tab::ANSWER_MS;
 
 /// Opens a tab in the caller's group: in the background, unless the browser was launched for agents.
 pub async fn open_tab(call: &Call, url: &str) -> Result<TabInfo> {
@@ -19,6 +21,22 @@ pub async fn open_tab(call: &Call, url: &str) -> Result<TabInfo> {
     let tab: TabInfo = parse("tabs.create", created)?;
     call.with_own_tabs(|own| own.opened.push(tab.id));
     Ok(tab)
+}
+
+/// A page that hangs cannot be left, since the next would wait for the same process. Its tab is swapped for a blank one.
+pub async fn replace_if_hung(call: &Call, info: TabInfo) -> Result<Option<TabInfo>> {
+    const LAST_CHANCE_MS: u64 = 4000;
+    let (tab, browser) = (Tab::new(call, info), &call.browser);
+    if !tab.state.unresponsive.get() || browser.within(LAST_CHANCE_MS, tab.page_state(TOP_FRAME)).await.is_some() {
+        return Ok(None);
+    }
+    let place =
+        json!({"url": BLANK, "windowId": tab.info.window_id, "index": tab.info.index, "active": tab.info.active});
+    let fresh: TabInfo = parse("tabs.create", browser.call("tabs.create", json!([place])).await?)?;
+    call.engine.tab_replaced(tab.id, fresh.id);
+    browser.within(ANSWER_MS, browser.call("tabs.remove", json!([tab.id]))).await;
+    call.note(format!("The page had hung, so tab {} was replaced by tab {}, without its history.", tab.id, fresh.id));
+    Ok(Some(fresh))
 }
 
 /// A group shows the person which tabs are an agent's. Where there are none, the tab does without.

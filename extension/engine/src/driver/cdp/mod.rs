@@ -56,7 +56,12 @@ impl Driver for Cdp {
         let history = tab.cdp("Page.getNavigationHistory", json!({})).await?;
         let index = history.get("currentIndex").and_then(Value::as_i64).unwrap_or_default() + delta;
         let Some(entry) = history.pointer(&format!("/entries/{index}")) else { return Ok(false) };
-        tab.call.engine.check_document(crate::browser::text_at(entry, "/url"))?;
+        let url = crate::browser::text_at(entry, "/url");
+        // Every tab that an agent opens starts there.
+        if index == 0 && url == crate::policy::BLANK {
+            return Ok(false);
+        }
+        tab.call.engine.check_document(url)?;
         tab.cdp("Page.navigateToHistoryEntry", json!({"entryId": entry.get("id")})).await?;
         Ok(true)
     }
