@@ -1,6 +1,7 @@
 // The entry point in a frame's isolated world: takes the engine's requests and runs their operations.
 
 import { actOps, prepare } from './act/ops';
+import { devtoolsOps } from './devtools/ops';
 import { OpError, refused, stale } from './errors';
 import { takeRefound } from './ids';
 import type { Reply, Request } from './protocol';
@@ -16,7 +17,7 @@ interface Runtime {
 }
 
 const scope = globalThis as { browserMcp?: Agent; browser?: { runtime?: Runtime }; chrome?: { runtime?: Runtime } };
-const ops = new Map<string, (args: never) => unknown>(Object.entries({ ...readOps, ...actOps }));
+const ops = new Map<string, (args: never) => unknown>(Object.entries({ ...readOps, ...devtoolsOps, ...actOps }));
 const tokens = new WeakMap<Document, string>();
 
 /** A frame's first real document can inherit the window of its `about:blank`, so the token goes by document. */

@@ -103,6 +103,9 @@ async fn enter(call: &Call, entry: &Entry, result: impl FnOnce(String) -> Value)
             (element, begun)
         }
     };
+    if begun.line.states.iter().any(|state| state == "password") {
+        super::capture::remember_password(&tab.state, &text);
+    }
     let doc = &element.doc;
     if !begun.done {
         await_focus(&tab, doc).await?;
