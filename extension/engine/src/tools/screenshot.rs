@@ -1,23 +1,28 @@
 //! Pictures of the viewport, an element or the whole page.
 
+use super::media::labels;
 use super::prelude::*;
 use crate::driver::Shot;
 use crate::driver::image::{MAX_BASE64, MAX_SIDE, jpeg_size};
-use crate::page::types::{PageState, Rect};
+use crate::page::target::Element;
+use crate::page::types::{PageState, Point, Rect};
 
-const QUALITIES: [u8; 4] = [60, 35, 15, 4];
+/// The JPEG quality and the share of the full size, for each try at fitting the limit.
+const TRIES: [(u8, f64); 4] = [(60, 1.0), (30, 1.0), (30, 0.7), (20, 0.45)];
 /// Shrinking a taller page to fit would leave nothing legible.
 const MAX_PAGE_HEIGHT: f64 = 8000.0;
+const DRAWN_MS: u64 = 1000;
 
 args!(
-    struct ScreenshotArgs { r#ref: Option<String>, selector: Option<String>, full_page: bool = false }
+    struct ScreenshotArgs { r#ref: Option<String>, selector: Option<String>, full_page: bool = false, labels: bool = false }
 );
 
 pub const SCREENSHOT: Tool = tool! {
     name: "screenshot",
-    about: "Picture the viewport, an element or the full page. A viewport's pixels are the x,y that click takes. snapshot is cheaper for text.",
+    about: "Picture the viewport, an element or the full page. A viewport's pixels are the x,y that click takes; labels marks controls with their refs. snapshot is cheaper for text.",
     details: "A JPEG within 2,000 px a side and 1 MB. A full page is cut 8,000 CSS pixels down. Without the debugger, Chromium and Safari picture \
-              only what is in the viewport, and bring the tab to the front for a moment.",
+              only what is in the viewport, and bring the tab to the front for a moment. `labels` covers the controls in the viewport, \
+              frames included, and does not go with `full_page`.",
     effect: Reads, on: TabWithStealth, needs: [], run: screenshot(ScreenshotArgs),
 };
 
@@ -46,10 +51,32 @@ async fn measure(tab: &Tab<'_>) -> Result<PageState> {
     }
 }
 
+/// Scrolls to an element, and gives the part of its box that the frames around it show.
+async fn frame_element(tab: &Tab<'_>, element: &Element) -> Result<Rect> {
+    let mut area: Rect = tab.ask_about(element, "reveal", json!({})).await?;
+    for around in tab.ancestry(element.doc.frame).await? {
+        let viewport = tab.page_state(around.frame).await?.1.viewport;
+        let shown = overlap(area, Rect { x: 0.0, y: 0.0, ..viewport });
+        if shown.width + 1.0 < area.width || shown.height + 1.0 < area.height {
+            tab.call.note("The element is larger than its frame, so the picture shows a part of it.");
+        }
+        let mapping = json!({"id": around.element, "box": shown, "scroll": true});
+        area = tab.ask_in(&around.parent, "boxThrough", mapping).await?;
+    }
+    if element.doc.frame != TOP_FRAME {
+        // A cross-site frame draws by itself, and not at all while it is out of view.
+        tab.browser.within(DRAWN_MS, tab.ask_in::<()>(&element.doc, "drawn", json!({}))).await;
+    }
+    Ok(area)
+}
+
 async fn screenshot(call: &Call, args: ScreenshotArgs) -> Result<Output> {
+    if args.labels && args.full_page {
+        refuse!("`labels` marks the controls in the viewport, so it does not go with `full_page`. Scroll instead.");
+    }
     let tab = call.tab().await?;
     let element = match Target::given(args.r#ref, args.selector) {
-        Some(target) => Some(tab.when_ready(&target, async |element| tab.reveal(element).await).await?.1),
+        Some(target) => Some(tab.when_ready(&target, async |element| frame_element(&tab, element).await).await?.1),
         None => None,
     };
     let page = measure(&tab).await?;
@@ -62,7 +89,12 @@ async fn screenshot(call: &Call, args: ScreenshotArgs) -> Result<Output> {
     };
     let area = match element {
         Some(element) if tab.is_debugging() || tab.browser.offers("tabs.captureTab") => overlap(element, document),
-        Some(element) => overlap(element, viewport),
+        Some(element) => {
+            if element.width > viewport.width + 1.0 || element.height > viewport.height + 1.0 {
+                call.note("The element is larger than the viewport, so the picture shows a part of it.");
+            }
+            overlap(element, viewport)
+        }
         None if args.full_page => Rect { height: document.height.min(MAX_PAGE_HEIGHT), ..document },
         None => page.zoomed.unwrap_or(viewport),
     };
@@ -70,10 +102,7 @@ async fn screenshot(call: &Call, args: ScreenshotArgs) -> Result<Output> {
         refuse!("There is nothing to picture: the element has no area on the page.");
     }
     let scale = (MAX_SIDE / area.width.max(area.height)).min(1.0);
-    if element.is_none() && !args.full_page {
-        tab.state.image_scale.set((scale < 1.0).then_some(scale));
-        tab.state.image_corner.set(crate::page::types::Point { x: area.x, y: area.y });
-    } else if element.is_none() && area != viewport {
+    if element.is_none() && args.full_page && area != viewport {
         let cut = if area.height < document.height {
             format!(" It shows the first {:.0} of {:.0} px.", area.height, document.height)
         } else {
@@ -81,15 +110,32 @@ async fn screenshot(call: &Call, args: ScreenshotArgs) -> Result<Output> {
         };
         call.note(format!("This picture's coordinates are not for click; a viewport screenshot's are.{cut}"));
     }
-    for quality in QUALITIES {
-        let shot = Shot { page: &page, area, scale, quality };
-        let base64 = tab.drive(async |driver| driver.screenshot(&tab, &shot).await).await?;
+    if args.labels {
+        labels::show(&tab).await?;
+    }
+    let picture = capture(&tab, &page, area, scale).await;
+    if args.labels {
+        labels::hide(&tab).await;
+    }
+    let (picture, scale) = picture?;
+    if element.is_none() && (!args.full_page || area == viewport) {
+        tab.state.image_scale.set((scale < 1.0).then_some(scale));
+        tab.state.image_corner.set(Point { x: area.x, y: area.y });
+    }
+    Ok(picture)
+}
+
+/// Lowers the quality, then the size, until the picture fits. Gives the scale that it came to.
+async fn capture(tab: &Tab<'_>, page: &PageState, area: Rect, scale: f64) -> Result<(Output, f64)> {
+    for (quality, share) in TRIES {
+        let shot = Shot { page, area, scale: scale * share, quality };
+        let base64 = tab.drive(async |driver| driver.screenshot(tab, &shot).await).await?;
         // The tab may have gone to a page that agents cannot see.
         tab.whereabouts().await?;
         if base64.len() <= MAX_BASE64 {
             let Some((width, height)) = jpeg_size(&base64) else { refuse!("The browser gave no image.") };
             let facts = json!({"tab_id": tab.id, "width": width, "height": height, "format": "jpeg", "size": base64.len() / 4 * 3});
-            return Ok(Output::image("image/jpeg", base64, &facts));
+            return Ok((Output::image("image/jpeg", base64, &facts), shot.scale));
         }
     }
     refuse!("The picture does not fit in 1 MB. Picture an element instead.")

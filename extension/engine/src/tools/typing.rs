@@ -141,10 +141,11 @@ async fn send_text(action: &Action<'_>, doc: &Doc, text: &str, by_keys: bool, re
     let tab = action.tab;
     let insert =
         async |text: &str| action.dispatch(tab.drive(async |driver| driver.insert_text(tab, doc, text).await)).await;
+    let pause = super::media::presentation::key_pause(tab, text);
     match text {
         "" if replace => action.key(doc, &Key::parse("Backspace", &[])?).await,
         "" => Ok(()),
-        _ if !by_keys => insert(text).await,
+        _ if !by_keys && pause.is_none() => insert(text).await,
         _ => {
             // What no key of a keyboard types goes in as an input method's text does, so that emoji stay whole.
             let characters: Vec<char> = text.chars().collect();
@@ -153,6 +154,9 @@ async fn send_text(action: &Action<'_>, doc: &Doc, text: &str, by_keys: bool, re
                 match run {
                     [character] if has_key(character) => action.key(doc, &Key::typing(*character)).await?,
                     _ => insert(&run.iter().collect::<String>()).await?,
+                }
+                if let Some(ms) = pause {
+                    tab.browser.sleep(ms).await;
                 }
             }
             Ok(())
