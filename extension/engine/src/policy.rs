@@ -6,7 +6,7 @@ use url::{Host, ParseError, Url};
 
 pub const BLANK: &str = "about:blank";
 
-fn is_this_machine(url: &Url) -> bool {
+pub fn is_this_machine(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => {
             let name = name.trim_end_matches('.');

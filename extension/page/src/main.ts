@@ -7,6 +7,7 @@ import { takeRefound } from './ids';
 import { overlayOps } from './overlay/ops';
 import type { Reply, Request } from './protocol';
 import { readOps } from './read/ops';
+import { storageOps } from './site-storage';
 
 interface Agent {
   readonly doc: string;
@@ -18,7 +19,7 @@ interface Runtime {
 }
 
 const scope = globalThis as { browserMcp?: Agent; browser?: { runtime?: Runtime }; chrome?: { runtime?: Runtime } };
-const ops = new Map<string, (args: never) => unknown>(Object.entries({ ...readOps, ...devtoolsOps, ...actOps, ...overlayOps }));
+const ops = new Map<string, (args: never) => unknown>(Object.entries({ ...readOps, ...devtoolsOps, ...actOps, ...storageOps, ...overlayOps }));
 const tokens = new WeakMap<Document, string>();
 
 /** A frame's first real document can inherit the window of its `about:blank`, so the token goes by document. */

@@ -2,6 +2,7 @@
 
 pub mod callers;
 pub mod navigation;
+pub mod records;
 pub mod refs;
 pub mod requests;
 pub mod saved;

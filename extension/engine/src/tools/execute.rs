@@ -29,7 +29,7 @@ async fn execute(call: &Call, args: ExecuteArgs) -> Result<Output> {
     let tab = call.tab().await?;
     let code = match (code.filter(|code| !code.is_empty()), script_id) {
         (Some(code), _) => code,
-        (None, Some(id)) => refuse!("No script {} is stored for this origin.", quote(&id, 80)),
+        (None, Some(id)) => super::browser::store::script(&tab, &id).await?,
         (None, None) => refuse!("Give `code` or a `script_id`."),
     };
     let frame = tab.named_frame(frame_id.as_deref()).await?;

@@ -1,5 +1,6 @@
 //! Giving a page a file.
 
+use super::files::store::{self, Stored};
 use super::prelude::*;
 use crate::driver::Button;
 use crate::page::action::Action;
@@ -9,7 +10,8 @@ use crate::page::types::{Doc, Line};
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 
-pub const MAX_BYTES: usize = 25 << 20;
+const MAX_BYTES: u64 = 25 << 20;
+const UNKNOWN_TYPE: &str = "application/octet-stream";
 
 choice!(
     enum Source {
@@ -33,7 +35,8 @@ pub const UPLOAD: Tool = tool! {
     name: "upload",
     about: "Give a file (content and filename, or file_id) to a file input, a button that opens a chooser, or a drop zone. With no target, to \
             the chooser that a click opened.",
-    details: "At most 25 MiB. The type follows from the name, which is `upload.bin` by default.",
+    details: "At most 25 MiB. A stored file keeps its name and type unless `filename` is given. Otherwise the type follows from the name, \
+              which is `upload.bin` by default.",
     effect: Acts, on: Tab, needs: [], run: upload(UploadArgs),
 };
 
@@ -54,24 +57,44 @@ fn decode(content: &str) -> Result<Vec<u8>> {
     STANDARD_NO_PAD.decode(tidy).map_err(|cause| Error::refused(format!("`content` is not base64: {cause}")))
 }
 
-async fn upload(call: &Call, args: UploadArgs) -> Result<Output> {
-    let (bytes, name) = match (args.content, &args.file_id, args.source) {
-        (Some(_), Some(_), _) => refuse!("Give `content` or `file_id`, not both."),
-        (_, _, Source::Gateway) => refuse!("This gateway keeps no files. Pass the file as `content`."),
-        (Some(content), None, _) => (decode(&content)?, "upload.bin".to_owned()),
-        (None, Some(_), _) => refuse!("This link has no file store. Pass the file as `content`."),
-        (None, None, _) => refuse!("Give the file as base64 in `content`, or as a `file_id`."),
-    };
-    if bytes.len() > MAX_BYTES {
-        refuse!("The file has {} bytes, and a page can be given at most 25 MiB.", bytes.len());
+fn check_size(size: u64) -> Result<()> {
+    if size > MAX_BYTES {
+        refuse!("The file has {size} bytes, and a page can be given at most 25 MiB.");
     }
-    let name = args
-        .filename
-        .as_deref()
-        .and_then(|path| path.rsplit(['/', '\\']).next())
-        .filter(|name| !name.is_empty())
-        .map_or(name, str::to_owned);
-    let kind = mime_guess::from_path(&name).first_raw().unwrap_or("application/octet-stream");
+    Ok(())
+}
+
+/// The file's bytes, and what the store knows of it.
+async fn contents(call: &Call, args: &UploadArgs) -> Result<(Vec<u8>, Option<Stored>)> {
+    let file_id = args.file_id.as_deref().filter(|id| !id.is_empty());
+    match (args.content.as_deref(), file_id, args.source) {
+        (Some(content), Some(_), _) if !content.is_empty() => refuse!("Give `content` or `file_id`, not both."),
+        (_, _, Source::Gateway) => {
+            refuse!("This gateway keeps no files. Leave out `source`, or pass the file as `content`.")
+        }
+        (_, Some(id), _) => {
+            check_size(store::read(call, id, 0, 0).await?.0.size)?;
+            let (file, bytes) = store::read(call, id, 0, MAX_BYTES).await?;
+            Ok((bytes, Some(file)))
+        }
+        (Some(content), None, _) => {
+            let bytes = decode(content)?;
+            check_size(bytes.len() as u64)?;
+            Ok((bytes, None))
+        }
+        (None, None, _) => refuse!("Give the file as base64 in `content`, or as a `file_id`."),
+    }
+}
+
+async fn upload(call: &Call, args: UploadArgs) -> Result<Output> {
+    let (bytes, stored) = contents(call, &args).await?;
+    let renamed =
+        args.filename.as_deref().and_then(|path| path.rsplit(['/', '\\']).next()).filter(|name| !name.is_empty());
+    let name = renamed.or(stored.as_ref().map(|file| file.name.as_str())).unwrap_or("upload.bin");
+    let of_name = mime_guess::from_path(name).first_raw();
+    let of_store =
+        stored.as_ref().and_then(|file| file.mimetype.split(';').next()).filter(|kind| *kind != UNKNOWN_TYPE);
+    let kind = if renamed.is_some() { of_name.or(of_store) } else { of_store.or(of_name) }.unwrap_or(UNKNOWN_TYPE);
     let files = json!({"files": [{"name": name, "type": kind, "base64": STANDARD.encode(bytes)}]});
     let target = Target::given(args.r#ref, args.selector);
     let tab = call.tab().await?;
@@ -122,8 +145,12 @@ async fn give(action: &mut Action<'_>, target: &Target, files: &Value) -> Result
         tab.ask_about::<Line>(&element, "describe", json!({})).await?.role.as_str(),
         "button" | "link" | "menuitem"
     );
-    let dropped = async || tab.ask_about::<bool>(&element, "dropFiles", files.clone()).await;
-    if !is_button && dropped().await? {
+    let drop_on = async |element: &Element| match tab.ask_about::<bool>(element, "dropFiles", files.clone()).await {
+        // Only the page's handler of the drop can have opened it.
+        Err(Error { kind: Kind::Dialog, .. }) => Ok(true),
+        outcome => outcome,
+    };
+    if !is_button && action.when_ready(target, drop_on).await?.1 {
         return Ok(());
     }
     tab.state.chooser.take();
@@ -131,7 +158,7 @@ async fn give(action: &mut Action<'_>, target: &Target, files: &Value) -> Result
     if let Some(doc) = tab.state.chooser.take() {
         return answer_chooser(action, &doc, files).await;
     }
-    if is_button && !action.is_cut_short() && dropped().await.unwrap_or(false) {
+    if is_button && !action.is_cut_short() && drop_on(&element).await.unwrap_or(false) {
         return Ok(());
     }
     action.report(&mut Object::new()).await;

@@ -1,7 +1,16 @@
 //! The Files family.
 
+mod download;
+mod ownership;
+mod pdf;
+mod read;
 pub mod store;
+mod text;
 
 use super::Family;
 
-pub const FAMILY: Family = Family { title: "Files", tools: &[], observers: &[] };
+pub const FAMILY: Family = Family {
+    title: "Files",
+    tools: &[download::DOWNLOAD, pdf::PDF, read::FILE_READ],
+    observers: &[&ownership::Watcher],
+};

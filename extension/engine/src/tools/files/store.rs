@@ -1,10 +1,10 @@
 //! The relay's file store: where a result goes that is too large, or too binary, for the agent's context.
-#![allow(dead_code)]
 
 use crate::browser::{parse, text_at};
 use crate::call::Call;
 use crate::error::{Error, Result, refuse};
 use crate::host::Relay;
+use crate::text::clip;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -57,11 +57,16 @@ pub async fn import(call: &Call, path: &str, name: &str, mime: &str, size: u64) 
     file_in(&mut ask(&*call.relay, "files.import", params).await?)
 }
 
-/// A file's description and up to `length` of its first bytes, as base64.
-pub async fn read(call: &Call, id: &str, length: u64) -> Result<(Stored, String)> {
+/// A file's description, and up to `length` of its bytes from `offset` on.
+pub async fn read(call: &Call, id: &str, offset: u64, length: u64) -> Result<(Stored, Vec<u8>)> {
     require(call)?;
-    let mut reply = ask(&*call.relay, "files.read", json!({"id": id.trim(), "length": length})).await?;
-    Ok((file_in(&mut reply)?, text_at(&reply, "/base64").to_owned()))
+    let params = json!({"id": clip(id.trim(), 80), "offset": offset, "length": length});
+    let mut reply = ask(&*call.relay, "files.read", params).await?;
+    Ok((file_in(&mut reply)?, decode(text_at(&reply, "/base64"))?))
+}
+
+pub fn decode(base64: &str) -> Result<Vec<u8>> {
+    BASE64_STANDARD.decode(base64).map_err(|cause| Error::refused(format!("A file's bytes came garbled: {cause}")))
 }
 
 /// Writes a file in pieces. It may outlive its call; the file exists only once it is finished.

@@ -1,0 +1,129 @@
+//! Clearing what one site keeps in the browser.
+
+use super::guard::{is_relay_host, site};
+use super::{cookies, given};
+use crate::tools::prelude::*;
+use url::Url;
+
+args!(
+    struct SiteDataArgs {
+        origin: Option<String>,
+        cookies: Option<bool>,
+        local_storage: Option<bool>,
+        cache: Option<bool>,
+        indexed_db: Option<bool>,
+        service_workers: Option<bool>,
+    }
+);
+
+pub const SITE_DATA: Tool = tool! {
+    name: "site_data",
+    about: "Erase the flagged data of an origin, by default the tab's. With no flag, its cookies, which logs the person out.",
+    details: "Cookies are those that the host receives, on any port or path. `cache` is the HTTP cache and the Cache API. Firefox clears every \
+              port of the host, and its Cache API only through a tab on the origin. Safari clears all but cookies through such a tab, and \
+              not the HTTP cache.",
+    effect: Acts, on: Tab, needs: ["cookies"], run: site_data(SiteDataArgs),
+};
+
+async fn site_data(call: &Call, args: SiteDataArgs) -> Result<Output> {
+    let flags = [
+        ("cookies", args.cookies),
+        ("localStorage", args.local_storage),
+        ("cache", args.cache),
+        ("indexedDB", args.indexed_db),
+        ("serviceWorkers", args.service_workers),
+    ];
+    let mut kinds: Vec<_> = flags.iter().filter(|(_, flag)| *flag == Some(true)).map(|(kind, _)| *kind).collect();
+    if flags.iter().all(|(_, flag)| flag.is_none()) {
+        kinds.push("cookies");
+    }
+    if kinds.is_empty() {
+        refuse!("No flag is true, so there is nothing to clear.");
+    }
+    let typed = given(args.origin);
+    let jar = cookies::jar(call, typed.is_none()).await?;
+    let url = site(call, typed).await?;
+    if is_relay_host(call, url.host_str().unwrap_or_default()) {
+        refuse!("That is the host of browser-mcp's own relay, which agents cannot use.");
+    }
+    let stored: Vec<_> = kinds.iter().copied().filter(|kind| *kind != "cookies").collect();
+    if !stored.is_empty() {
+        clear_storage(call, &url, &stored).await?;
+    }
+    if kinds.contains(&"cookies") {
+        clear_cookies(call, url.host_str().unwrap_or_default(), jar).await?;
+    }
+    Ok(Output::json(json!({"origin": url.origin().ascii_serialization(), "cleared": kinds})))
+}
+
+/// `browsingData` would also log the person out of every sibling of the host.
+async fn clear_cookies(call: &Call, host: &str, jar: Value) -> Result<()> {
+    let plain = Object::from_iter((!jar.is_null()).then(|| ("storeId".to_owned(), jar)));
+    let partitioned = plain.clone().into_iter().chain([("partitionKey".to_owned(), json!({}))]).collect();
+    let all = match cookies::matching(call, &partitioned).await {
+        Ok(all) => all,
+        Err(_) => cookies::matching(call, &plain).await?,
+    };
+    for cookie in all.iter().filter(|cookie| reaches(text_at(cookie, "/domain"), host)) {
+        cookies::erase(call, cookie).await?;
+    }
+    Ok(())
+}
+
+/// A leading dot marks a cookie that subdomains get too.
+fn reaches(domain: &str, host: &str) -> bool {
+    domain.trim_start_matches('.') == host || (domain.starts_with('.') && host.ends_with(domain))
+}
+
+async fn clear_storage(call: &Call, url: &Url, kinds: &[&str]) -> Result<()> {
+    let (browser, clears_cache) = (&call.browser, kinds.contains(&"cache"));
+    if !browser.offers("browsingData") {
+        if !clear_in_page(call, url, kinds).await? {
+            refuse!("This browser clears a site's storage only through a tab that shows it. Open the site first.");
+        }
+        if clears_cache {
+            call.note("Only the Cache API was cleared: this browser does not let extensions clear its HTTP cache.");
+        }
+        return Ok(());
+    }
+    let types: Object = kinds.iter().map(|kind| ((*kind).to_owned(), true.into())).collect();
+    let mut with_cache_api = types.clone();
+    with_cache_api.insert("cacheStorage".into(), clears_cache.into());
+    let by_origin = json!([{"origins": [url.origin().ascii_serialization()]}, with_cache_api]);
+    match browser.call("browsingData.remove", by_origin).await {
+        // Firefox knows hosts, not origins.
+        Err(error) if error.message.contains("origins") => {
+            browser.call("browsingData.remove", json!([{"hostnames": [url.host_str()]}, types])).await?;
+            if clears_cache && !clear_in_page(call, url, &["cache"]).await? {
+                call.note("Only the HTTP cache was cleared. The Cache API needs a tab that shows the site.");
+            }
+            Ok(())
+        }
+        outcome => outcome.map(drop),
+    }
+}
+
+/// False when the tab shows another origin.
+async fn clear_in_page(call: &Call, url: &Url, kinds: &[&str]) -> Result<bool> {
+    let shows_it = Url::parse(&call.which_tab().await?.url).is_ok_and(|shown| shown.origin() == url.origin());
+    if shows_it {
+        let request = json!({"origin": url.origin().ascii_serialization(), "kinds": kinds});
+        call.tab().await?.ask::<Value>(TOP_FRAME, "clearSiteData", request).await?;
+    }
+    Ok(shows_it)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::reaches;
+
+    #[test]
+    fn only_cookies_that_the_host_receives_are_cleared() {
+        for domain in ["mail.example.com", ".mail.example.com", ".example.com"] {
+            assert!(reaches(domain, "mail.example.com"), "{domain}");
+        }
+        for domain in ["example.com", "docs.example.com", ".a.mail.example.com", ".ample.com"] {
+            assert!(!reaches(domain, "mail.example.com"), "{domain}");
+        }
+    }
+}
