@@ -19,8 +19,8 @@ args!(
 pub const SITE_DATA: Tool = tool! {
     name: "site_data",
     about: "Erase the flagged data of an origin, by default the tab's. With no flag, its cookies, which logs the person out.",
-    details: "Cookies are those that the host receives, on any port or path. `cache` is the HTTP cache and the Cache API. Firefox clears every \
-              port of the host, and its Cache API only through a tab on the origin. Safari clears all but cookies through such a tab, and \
+    details: "Cookies are those that the host receives, on any port or path. `cache` is the HTTP cache and the Cache API. Firefox clears the \
+              HTTP cache and service workers of every port of the host, and its Cache API only through a tab on the origin. Safari clears all but cookies through such a tab, and \
               not the HTTP cache.",
     effect: Acts, on: Tab, needs: ["cookies"], run: site_data(SiteDataArgs),
 };
@@ -86,14 +86,19 @@ async fn clear_storage(call: &Call, url: &Url, kinds: &[&str]) -> Result<()> {
         }
         return Ok(());
     }
-    let types: Object = kinds.iter().map(|kind| ((*kind).to_owned(), true.into())).collect();
-    let mut with_cache_api = types.clone();
-    with_cache_api.insert("cacheStorage".into(), clears_cache.into());
-    let by_origin = json!([{"origins": [url.origin().ascii_serialization()]}, with_cache_api]);
+    let mut types: Object = kinds.iter().map(|kind| ((*kind).to_owned(), true.into())).collect();
+    types.insert("cacheStorage".into(), clears_cache.into());
+    let by_origin = json!([{"origins": [url.origin().ascii_serialization()]}, types]);
     match browser.call("browsingData.remove", by_origin).await {
         // Firefox knows hosts, not origins.
         Err(error) if error.message.contains("origins") => {
-            browser.call("browsingData.remove", json!([{"hostnames": [url.host_str()]}, types])).await?;
+            let host = url.host_str().unwrap_or_default();
+            for kind in kinds {
+                // It files these two under host and port.
+                let port = url.port().filter(|_| matches!(*kind, "localStorage" | "indexedDB"));
+                let name = port.map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
+                browser.call("browsingData.remove", json!([{"hostnames": [name]}, {*kind: true}])).await?;
+            }
             if clears_cache && !clear_in_page(call, url, &["cache"]).await? {
                 call.note("Only the HTTP cache was cleared. The Cache API needs a tab that shows the site.");
             }

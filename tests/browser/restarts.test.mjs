@@ -1,0 +1,129 @@
+// What needs a person at the browser, or would disturb other tests: restarts, a lost link, a click on a notification.
+import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { WebSocket } from "ws";
+import { attachment, sha256 } from "../support/files.mjs";
+import { until } from "../support/until.mjs";
+import { testsOn } from "./suite.mjs";
+
+const test = testsOn({ devtools: true });
+
+const devtools = async (t, path, method) => (await fetch(`${t.stack.devtoolsUrl}/json/${path}`, { method })).text();
+const targets = async (t) => JSON.parse(await devtools(t, "list"));
+const worker = (t) => until(async () => (await targets(t)).find(({ url }) => url.endsWith("/background.js")), "the service worker");
+
+async function command(target, method, params) {
+  const socket = new WebSocket(target.webSocketDebuggerUrl);
+  try {
+    await once(socket, "open");
+    return await new Promise((resolve, reject) => {
+      socket.on("message", (text) => JSON.parse(text).id === 1 && resolve(JSON.parse(text)));
+      socket.on("close", () => reject(new Error(`The target went away during ${method}`)));
+      socket.send(JSON.stringify({ id: 1, method, params }));
+    });
+  } finally {
+    socket.close();
+  }
+}
+
+async function evaluate(target, expression) {
+  const { result, error } = await command(target, "Runtime.evaluate", { expression, awaitPromise: true, returnByValue: true });
+  assert.ok(result && !result.exceptionDetails, JSON.stringify(error ?? result));
+  return result.result.value;
+}
+
+const inWorker = async (t, expression) => evaluate(await worker(t), expression);
+const serves = (t) => until(() => t.ok("extension"), "the extension to serve calls");
+
+/** Runs `use` with the popup open in a tab. */
+async function withPopup(t, use) {
+  const url = (await worker(t)).url.replace("background.js", "popup.html");
+  const popup = JSON.parse(await devtools(t, `new?${url}`, "PUT"));
+  await until(() => evaluate(popup, `!!document.querySelector("#local[data-state]")`), "the popup");
+  await use(popup, (message) => evaluate(popup, `chrome.runtime.sendMessage(${JSON.stringify(message)})`));
+  await devtools(t, `close/${popup.id}`);
+}
+
+async function restartWorker(t) {
+  await withPopup(t, async (_, send) => {
+    await inWorker(t, "globalThis.isOld = true");
+    await devtools(t, `close/${(await worker(t)).id}`);
+    await until(async () => (await send({ type: "wake" })) && (await inWorker(t, "!globalThis.isOld")), "a new service worker");
+  });
+  await serves(t);
+}
+
+test("the browser itself shows what the tools made, and its own pages stay hidden", async (t) => {
+  const tab = await t.open("<title>Page</title>");
+  await t.ok("groups", { action: "create", tab_ids: [tab], title: "Research" });
+  assert.equal(await inWorker(t, `chrome.tabs.get(${tab}).then((tab) => chrome.tabGroups.get(tab.groupId)).then(({ title }) => title)`), "Research");
+  await t.ok("bookmarks", { action: "create", title: "Kept", url: t.site.origin });
+  assert.equal(await inWorker(t, `chrome.bookmarks.search("Kept").then(([{ url }]) => url)`), `${t.site.origin}/`);
+
+  const url = `${t.stack.gateway}?token=hush`;
+  await inWorker(t, `Promise.all([chrome.history.addUrl({ url: "${url}" }), chrome.bookmarks.create({ title: "Mine", url: "${url}" })])`);
+  await until(() => inWorker(t, `chrome.history.search({ text: "hush" }).then(({ length }) => length)`), "the history entry");
+  assert.deepEqual((await t.ok("history", { action: "search", query: "hush" })).json, { history: [] });
+  assert.doesNotMatch((await t.ok("bookmarks")).text, /hush/);
+  await withPopup(t, async () => assert.doesNotMatch((await t.ok("window")).text, /popup\.html/));
+  assert.doesNotMatch((await t.ok("session")).text, /popup\.html/);
+});
+
+test("a download's owner and a notification's page outlive the service worker", async (t) => {
+  const bytes = randomBytes(200_000);
+  let sending;
+  t.site.route("/slow", (_, response) => (sending = response.writeHead(200, attachment("slow.bin"))).write(bytes.subarray(0, 100_000)));
+  await t.open("<a href=/slow>Slow</a>");
+  await t.on("click", "Slow");
+  await until(async () => (await t.ok("download", { action: "list" })).json.downloads.length, "the download to begin");
+  const { notification_id: id } = (await t.ok("notify", { title: "Ready", url: t.page(`<script>report("opened")</script>`) })).json;
+
+  await restartWorker(t);
+  sending.end(bytes.subarray(100_000));
+  assert.equal((await t.ok("download", { action: "wait" })).json.sha256, sha256(bytes));
+  await inWorker(t, `chrome.notifications.onClicked.dispatch("${id}")`);
+  await t.saw("opened");
+});
+
+test("without the local server, small files come inline and others say what to enable", { via: "gateway" }, async (t) => {
+  const files = { small: randomBytes(2000), large: randomBytes(300_000) };
+  for (const [name, bytes] of Object.entries(files)) t.site.route(`/${name}`, (_, response) => response.writeHead(200, attachment(`${name} #1.bin`)).end(bytes));
+  await withPopup(t, async (_, send) => {
+    const { fields } = (await send({ type: "disconnect", link: "local" })).local;
+    try {
+      await until(async () => /no file store.*local server/.test(await t.fails("file_read", { file_id: "0123456789ab" })), "the store to go");
+      await t.open("<a href=/small>Small</a> <a href=/large>Large</a>");
+      await t.on("click", "Small");
+      assert.equal((await t.ok("download", { action: "wait" })).json.content_base64, files.small.toString("base64"));
+      await t.on("click", "Large");
+      assert.match(await t.fails("download", { action: "wait" }), /was saved as .*too large.*local server/);
+      await t.open("");
+      assert.match((await t.ok("pdf")).text, /^PDF \(base64, \d+ KB\):\nJVBERi/);
+    } finally {
+      await send({ type: "connect", link: "local", fields });
+    }
+  });
+  await until(async () => (await t.ok("extension")).json.links.local, "the local link");
+  assert.equal((await t.ok("download", { action: "wait" })).json.sha256, sha256(files.large));
+});
+
+test("extension tells its state, reconnects and reloads", async (t) => {
+  await serves(t);
+  const tab = await t.open("Page");
+  await t.ok("store", { action: "set", key: "note", value: "lasts" });
+  const { json: state } = await t.ok("extension");
+  assert.equal(state.version, await inWorker(t, "chrome.runtime.getManifest().version"));
+  assert.deepEqual([state.mode, state.has_token, state.capabilities.debugger], ["local", true, true]);
+  assert.ok(state.debugger_attached_tabs.includes(tab));
+
+  await inWorker(t, `globalThis.dials = 0; globalThis.WebSocket = class extends WebSocket { constructor(url) { super(url); dials++; } }; 0`);
+  assert.deepEqual((await t.ok("extension", { action: "reconnect" })).json, { reconnecting: true });
+  await until(() => inWorker(t, "dials >= 2"), "both links to be dialled again");
+  await serves(t);
+
+  assert.deepEqual((await t.ok("extension", { action: "reload" })).json, { reloading: true });
+  await until(() => inWorker(t, "globalThis.dials === undefined"), "a new service worker");
+  await serves(t);
+  assert.equal((await t.ok("store", { action: "get", key: "note", tab_id: tab })).json.value, "lasts");
+});
