@@ -1,7 +1,7 @@
 // What needs a person at the browser, or would disturb other tests: restarts, a lost link, a click on a notification.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
+import { on, once } from "node:events";
 import { WebSocket } from "ws";
 import { attachment, sha256 } from "../support/files.mjs";
 import { until } from "../support/until.mjs";
@@ -13,43 +13,46 @@ const devtools = async (t, path, method) => (await fetch(`${t.stack.devtoolsUrl}
 const targets = async (t) => JSON.parse(await devtools(t, "list"));
 const worker = (t) => until(async () => (await targets(t)).find(({ url }) => url.endsWith("/background.js")), "the service worker");
 
-async function command(target, method, params) {
-  const socket = new WebSocket(target.webSocketDebuggerUrl);
+/** A worker that stops may neither answer nor close its socket, hence the limit. */
+async function command(target, method, params, limit) {
+  const [socket, signal] = [new WebSocket(target.webSocketDebuggerUrl), AbortSignal.timeout(limit)];
   try {
-    await once(socket, "open");
-    return await new Promise((resolve, reject) => {
-      socket.on("message", (text) => JSON.parse(text).id === 1 && resolve(JSON.parse(text)));
-      socket.on("close", () => reject(new Error(`The target went away during ${method}`)));
-      socket.send(JSON.stringify({ id: 1, method, params }));
-    });
+    await once(socket, "open", { signal });
+    socket.send(JSON.stringify({ id: 1, method, params }));
+    for await (const [text] of on(socket, "message", { signal, close: ["close"] })) {
+      if (JSON.parse(text).id === 1) return JSON.parse(text);
+    }
+    throw new Error(`The target went away during ${method}`);
   } finally {
-    socket.close();
+    socket.on("error", () => {}).terminate();
   }
 }
 
-async function evaluate(target, expression) {
-  const { result, error } = await command(target, "Runtime.evaluate", { expression, awaitPromise: true, returnByValue: true });
+async function evaluate(target, expression, limit = 60_000) {
+  const { result, error } = await command(target, "Runtime.evaluate", { expression, awaitPromise: true, returnByValue: true }, limit);
   assert.ok(result && !result.exceptionDetails, JSON.stringify(error ?? result));
   return result.result.value;
 }
 
-const inWorker = async (t, expression) => evaluate(await worker(t), expression);
-const serves = (t) => until(() => t.ok("extension"), "the extension to serve calls");
+const inWorker = async (t, expression, limit) => evaluate(await worker(t), expression, limit);
+/** For a poll, which asks again. */
+const POLL_MS = 3000;
+const serves = (t) => until(async () => Object.values((await t.ok("extension")).json.links).every(Boolean), "the extension to serve both links");
 
 /** Runs `use` with the popup open in a tab. */
 async function withPopup(t, use) {
   const url = (await worker(t)).url.replace("background.js", "popup.html");
   const popup = JSON.parse(await devtools(t, `new?${url}`, "PUT"));
-  await until(() => evaluate(popup, `!!document.querySelector("#local[data-state]")`), "the popup");
-  await use(popup, (message) => evaluate(popup, `chrome.runtime.sendMessage(${JSON.stringify(message)})`));
+  await until(() => evaluate(popup, `!!document.querySelector("#local[data-state]")`, POLL_MS), "the popup");
+  await use((message, limit) => evaluate(popup, `chrome.runtime.sendMessage(${JSON.stringify(message)})`, limit));
   await devtools(t, `close/${popup.id}`);
 }
 
 async function restartWorker(t) {
-  await withPopup(t, async (_, send) => {
+  await withPopup(t, async (send) => {
     await inWorker(t, "globalThis.isOld = true");
     await devtools(t, `close/${(await worker(t)).id}`);
-    await until(async () => (await send({ type: "wake" })) && (await inWorker(t, "!globalThis.isOld")), "a new service worker");
+    await until(async () => (await send({ type: "wake" }, POLL_MS)) && (await inWorker(t, "!globalThis.isOld", POLL_MS)), "a new service worker");
   });
   await serves(t);
 }
@@ -89,7 +92,8 @@ test("a download's owner and a notification's page outlive the service worker", 
 test("without the local server, small files come inline and others say what to enable", { via: "gateway" }, async (t) => {
   const files = { small: randomBytes(2000), large: randomBytes(300_000) };
   for (const [name, bytes] of Object.entries(files)) t.site.route(`/${name}`, (_, response) => response.writeHead(200, attachment(`${name} #1.bin`)).end(bytes));
-  await withPopup(t, async (_, send) => {
+  await serves(t);
+  await withPopup(t, async (send) => {
     const { fields } = (await send({ type: "disconnect", link: "local" })).local;
     try {
       await until(async () => /no file store.*local server/.test(await t.fails("file_read", { file_id: "0123456789ab" })), "the store to go");
@@ -104,7 +108,7 @@ test("without the local server, small files come inline and others say what to e
       await send({ type: "connect", link: "local", fields });
     }
   });
-  await until(async () => (await t.ok("extension")).json.links.local, "the local link");
+  await serves(t);
   assert.equal((await t.ok("download", { action: "wait" })).json.sha256, sha256(files.large));
 });
 
@@ -123,7 +127,7 @@ test("extension tells its state, reconnects and reloads", async (t) => {
   await serves(t);
 
   assert.deepEqual((await t.ok("extension", { action: "reload" })).json, { reloading: true });
-  await until(() => inWorker(t, "globalThis.dials === undefined"), "a new service worker");
+  await until(() => inWorker(t, "globalThis.dials === undefined", POLL_MS), "a new service worker");
   await serves(t);
   assert.equal((await t.ok("store", { action: "get", key: "note", tab_id: tab })).json.value, "lasts");
 });

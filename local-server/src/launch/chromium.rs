@@ -113,6 +113,8 @@ fn write_preferences(plan: &Plan) -> Result<()> {
     let downloads = plan.downloads.to_string_lossy();
     let needed = json!({
         "download": { "default_directory": downloads, "prompt_for_download": false },
+        // Without it, Chromium disables an unpacked extension that reloads itself.
+        "extensions": { "ui": { "developer_mode": true } },
         "savefile": { "default_directory": downloads },
         "profile": { "default_content_setting_values": { "automatic_downloads": 1 } },
     });

@@ -115,7 +115,7 @@ function browserState(test) {
     assert.deepEqual((await windows()).find(({ id }) => id === windowId).tabs.map(({ id }) => id), [tabId]);
     assert.deepEqual(await json(t, "window", { action: "close", window_id: windowId }), { closed: windowId });
     assert.ok(!(await json(t, "tabs")).tabs.some(({ id }) => id === tabId));
-    const [last, ...others] = await windows();
+    const [last, ...others] = (await windows()).filter(({ type }) => type === "normal");
     assert.deepEqual(others, []);
     assert.match(await t.fails("window", { action: "close", window_id: last.id }), /last window/);
     assert.match(await t.fails("window", { action: "create", url: t.stack.local }), /own relay/);
