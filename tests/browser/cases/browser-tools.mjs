@@ -71,7 +71,7 @@ function siteState(test, browser) {
     await holds("0101");
     await t.ok("site_data", { origin: t.site.origin, cache: true, service_workers: true });
     await holds("0000");
-    if (browser !== "scripting") {
+    if (browser === "chromium") {
       await run(t, `await (await fetch("/cached")).text()`);
       assert.ok(t.site.requests.filter(({ path }) => path === "/cached").length > 1);
     }

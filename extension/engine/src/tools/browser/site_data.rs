@@ -19,9 +19,8 @@ args!(
 pub const SITE_DATA: Tool = tool! {
     name: "site_data",
     about: "Erase the flagged data of an origin, by default the tab's. With no flag, its cookies, which logs the person out.",
-    details: "Cookies are those that the host receives, on any port or path. `cache` is the HTTP cache and the Cache API. Firefox clears the \
-              HTTP cache and service workers of every port of the host, and its Cache API only through a tab on the origin. Safari clears all but cookies through such a tab, and \
-              not the HTTP cache.",
+    details: "Cookies are those that the host receives, on any port or path. `cache` is the Cache API, and in Chromium the HTTP cache too. \
+              Firefox needs a tab on the origin for `cache`, and Safari for all but cookies.",
     effect: Acts, on: Tab, needs: ["cookies"], run: site_data(SiteDataArgs),
 };
 
@@ -76,46 +75,44 @@ fn reaches(domain: &str, host: &str) -> bool {
 }
 
 async fn clear_storage(call: &Call, url: &Url, kinds: &[&str]) -> Result<()> {
-    let (browser, clears_cache) = (&call.browser, kinds.contains(&"cache"));
+    let browser = &call.browser;
     if !browser.offers("browsingData") {
-        if !clear_in_page(call, url, kinds).await? {
-            refuse!("This browser clears a site's storage only through a tab that shows it. Open the site first.");
-        }
-        if clears_cache {
-            call.note("Only the Cache API was cleared: this browser does not let extensions clear its HTTP cache.");
-        }
-        return Ok(());
+        return clear_in_page(call, url, kinds).await;
     }
     let mut types: Object = kinds.iter().map(|kind| ((*kind).to_owned(), true.into())).collect();
-    types.insert("cacheStorage".into(), clears_cache.into());
+    types.insert("cacheStorage".into(), kinds.contains(&"cache").into());
     let by_origin = json!([{"origins": [url.origin().ascii_serialization()]}, types]);
     match browser.call("browsingData.remove", by_origin).await {
-        // Firefox knows hosts, not origins.
-        Err(error) if error.message.contains("origins") => {
-            let host = url.host_str().unwrap_or_default();
-            for kind in kinds {
-                // It files these two under host and port.
-                let port = url.port().filter(|_| matches!(*kind, "localStorage" | "indexedDB"));
-                let name = port.map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
-                browser.call("browsingData.remove", json!([{"hostnames": [name]}, {*kind: true}])).await?;
-            }
-            if clears_cache && !clear_in_page(call, url, &["cache"]).await? {
-                call.note("Only the HTTP cache was cleared. The Cache API needs a tab that shows the site.");
-            }
-            Ok(())
-        }
+        Err(error) if error.message.contains("origins") => clear_by_host(call, url, kinds).await,
         outcome => outcome.map(drop),
     }
 }
 
-/// False when the tab shows another origin.
-async fn clear_in_page(call: &Call, url: &Url, kinds: &[&str]) -> Result<bool> {
-    let shows_it = Url::parse(&call.which_tab().await?.url).is_ok_and(|shown| shown.origin() == url.origin());
-    if shows_it {
-        let request = json!({"origin": url.origin().ascii_serialization(), "kinds": kinds});
-        call.tab().await?.ask::<Value>(TOP_FRAME, "clearSiteData", request).await?;
+/// Firefox knows hosts, not origins. Asked to clear a host's cache, it succeeds and may keep the entries.
+async fn clear_by_host(call: &Call, url: &Url, kinds: &[&str]) -> Result<()> {
+    if kinds.contains(&"cache") {
+        clear_in_page(call, url, &["cache"]).await?;
     }
-    Ok(shows_it)
+    let host = url.host_str().unwrap_or_default();
+    for kind in kinds.iter().copied().filter(|kind| *kind != "cache") {
+        // It files localStorage and IndexedDB under host and port.
+        let port = url.port().filter(|_| kind != "serviceWorkers");
+        let name = port.map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
+        call.browser.call("browsingData.remove", json!([{"hostnames": [name]}, {kind: true}])).await?;
+    }
+    Ok(())
+}
+
+async fn clear_in_page(call: &Call, url: &Url, kinds: &[&str]) -> Result<()> {
+    if !Url::parse(&call.which_tab().await?.url).is_ok_and(|shown| shown.origin() == url.origin()) {
+        refuse!("This browser clears {} only through a tab that shows the site. Open it first.", kinds.join(", "));
+    }
+    let request = json!({"origin": url.origin().ascii_serialization(), "kinds": kinds});
+    call.tab().await?.ask::<Value>(TOP_FRAME, "clearSiteData", request).await?;
+    if kinds.contains(&"cache") {
+        call.note("Only the Cache API was cleared: this browser cannot clear one site's HTTP cache.");
+    }
+    Ok(())
 }
 
 #[cfg(test)]
