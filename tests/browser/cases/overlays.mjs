@@ -5,7 +5,8 @@ import { until } from "../../support/until.mjs";
 const RING = [255, 149, 0];
 const CURSOR = [10, 132, 255];
 const CAPTION = [46, 46, 46];
-const STRICT = { "content-security-policy": "default-src 'none'; script-src 'unsafe-inline'; connect-src 'self'; require-trusted-types-for 'script'; trusted-types 'none'" };
+// Firefox fetches the favicon under the page's policy, hence img-src.
+const STRICT = { "content-security-policy": "default-src 'none'; script-src 'unsafe-inline'; connect-src 'self'; img-src 'self'; require-trusted-types-for 'script'; trusted-types 'none'" };
 
 const hasCaption = (picture, top) => picture.count(CAPTION, [Math.floor(picture.width / 2) - 30, top ? 26 : picture.height - 32, 60, 6]) > 300;
 const overlays = async (t) => (await t.ok("execute", { code: "return document.querySelectorAll('browser-mcp-overlay').length" })).json;
@@ -39,6 +40,7 @@ export default (test, { browser }) => {
     await t.ok("paint", { action: "clear" });
     await t.ok("click", { x: 200, y: 70 });
     await t.saw("left", []);
+    assert.ok(!t.site.requests.some(({ path }) => path === "/leak"));
   });
 
   test("overlays lie above a modal dialog, take no click and are not read", async (t) => {
