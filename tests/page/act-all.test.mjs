@@ -3,3 +3,4 @@ import './act-pointer.mjs';
 import './act-text.mjs';
 import './act-keys.mjs';
 import './act-settle.mjs';
+import './act-apps.mjs';

@@ -34,8 +34,8 @@ reads('states and values',
    <details><summary>More</summary>Folded</details><div role=switch aria-checked=true>Wifi</div><button aria-pressed=false>Bold</button>
    <div contenteditable aria-label=Draft><p>One<p>Two</div><progress value=3 max=10></progress><script>a.focus()</script>`,
   ['textbox "Email" @ [required invalid focused] =nope', 'textbox "Total" @ [readonly] =90', 'textbox "Day" @ [type=date] =2027-03-04', 'button "Pay" @ [disabled]',
-    'combobox "Land" @ =Peru', 'textbox "Note" @ =a b', 'button "More" @ [expanded=false]', 'switch "Wifi" @ [checked=true]', 'button "Bold" @ [pressed=false]',
-    'textbox "Draft" @ =One Two', '[progressbar 3 of 10]']);
+    'combobox "Land" @ =Peru', 'textbox "Note" @ =a\nb', 'button "More" @ [expanded=false]', 'switch "Wifi" @ [checked=true]', 'button "Bold" @ [pressed=false]',
+    'textbox "Draft" @ =One\nTwo', '[progressbar 3 of 10]']);
 
 reads('hidden text stays out',
   `<p hidden>no<p style="visibility:hidden">no <b style="visibility:visible">Shown again</b><p aria-hidden=true>no<div inert><button>no</button></div>

@@ -103,7 +103,7 @@ fn listed(
         }
         let short = Line {
             kind: if line.kind == LineKind::Code { LineKind::Text } else { line.kind },
-            text: clip(&line.text, LINE_CHARACTERS),
+            text: clip(&line.text.replace('\n', " ⏎ "), LINE_CHARACTERS),
             cells: line.cells.iter().take(12).map(|cell| clip(cell, 60)).collect(),
             ..line.clone()
         };
@@ -187,8 +187,9 @@ impl Tab<'_> {
         let main =
             position(|line| line.kind == LineKind::Group && matches!(line.role.as_str(), "main" | "alert" | "dialog"));
         let first = main.or_else(|| position(|line| line.kind == LineKind::Heading)).unwrap_or(0);
-        let (shown, text) =
-            outline.render(self, Start::Around(first), Cost { tokens: PREVIEW_TOKENS, elements: usize::MAX });
+        // What comes before `main` is the same on every page of a site.
+        let start = if main.is_some() && outline.lines.len() > 20 { Start::At(first) } else { Start::Around(first) };
+        let (shown, text) = outline.render(self, start, Cost { tokens: PREVIEW_TOKENS, elements: usize::MAX });
         let rest = if shown.len() < outline.lines.len() { "\nUse snapshot for the rest." } else { "" };
         if text.is_empty() { text } else { format!("\n{}\n{text}{}{rest}", lines::CONTENT_STARTS, lines::CONTENT_ENDS) }
     }

@@ -49,7 +49,8 @@ args!(
 pub const SELECT: Tool = tool! {
     name: "select",
     about: "Choose an option of a <select> by its text, value or index. For a custom dropdown, click it and then its option.",
-    details: "A missing option lists the choices. The choice is read back once the page has settled.",
+    details: "For a `multiple` select, `text` or `value` may list several options, with commas between or as a JSON array in the string; \
+              they replace the selection. A missing option lists the choices. The choice is read back once the page has settled.",
     effect: Acts, on: Tab, needs: [], run: select(SelectArgs),
 };
 

@@ -43,12 +43,43 @@ function findOption(options: HTMLOptionElement[], { value, text, index }: Wanted
   return undefined;
 }
 
+/** The names in a JSON array, or in a list with commas or line breaks between. */
+function namesIn(list: string): string[] {
+  try {
+    const parsed: unknown = JSON.parse(list);
+    if (Array.isArray(parsed)) return parsed.map(String);
+  } catch {
+    // Not JSON, so a plain list.
+  }
+  return list.split(list.includes('\n') ? '\n' : ',').map((name) => name.trim()).filter(Boolean);
+}
+
+/** One request for each option that is wanted. A name that is an option's own is never taken apart. */
+function eachWanted(list: HTMLSelectElement, wanted: Wanted): Wanted[] {
+  const asked = wanted.value ?? wanted.text;
+  if (!list.multiple || typeof asked !== 'string' || findOption(Array.from(list.options), wanted)) return [wanted];
+  return namesIn(asked).map((name) => ({ id: wanted.id, [typeof wanted.value === 'string' ? 'value' : 'text']: name }));
+}
+
 function listChoices(options: HTMLOptionElement[], wanted: string): string {
   const start = wanted.trim().slice(0, 2).toLowerCase();
   const near = (option: HTMLOptionElement) => Number(labelOf(option).toLowerCase().startsWith(start));
   const shown = options.length > MOST_LISTED ? options.toSorted((a, b) => near(b) - near(a)).slice(0, MOST_LISTED) : options;
   const more = options.length > shown.length ? `, and ${options.length - shown.length} more` : '';
   return options.length === 0 ? 'It has no choices.' : `The choices are ${shown.map((option) => JSON.stringify(clip(labelOf(option), 60))).join(', ')}${more}.`;
+}
+
+function optionFor(list: HTMLSelectElement, wanted: Wanted): HTMLOptionElement {
+  const options = Array.from(list.options);
+  const option = findOption(options, wanted);
+  const asked = wanted.value ?? wanted.text;
+  if (!option) {
+    const message = `${brief(list)} has no option ${typeof asked === 'string' ? JSON.stringify(clip(asked, 80)) : `at index ${wanted.index}`}. ${listChoices(options, asked ?? '')}`;
+    // A list with at most a placeholder is likely still loading.
+    throw options.length <= 1 ? notReady(message) : refused(message);
+  }
+  if (option.matches(':disabled')) throw refused(`The option ${JSON.stringify(clip(labelOf(option), 80))} is disabled.`);
+  return option;
 }
 
 export const select: ActOps['select'] = (wanted) => {
@@ -65,21 +96,16 @@ export const select: ActOps['select'] = (wanted) => {
   if (!isVisible(list) && !restyled) throw notReady(`${brief(list)} is not visible.`);
   refuseIfVeiled(list);
 
+  const picked = new Set(eachWanted(list, wanted).map((one) => optionFor(list, one)));
   const options = Array.from(list.options);
-  const option = findOption(options, wanted);
-  const asked = wanted.value ?? wanted.text;
-  if (!option) {
-    const message = `${brief(list)} has no option ${typeof asked === 'string' ? JSON.stringify(clip(asked, 80)) : `at index ${wanted.index}`}. ${listChoices(options, asked ?? '')}`;
-    // A list with at most a placeholder is likely still loading.
-    throw options.length <= 1 ? notReady(message) : refused(message);
-  }
-  if (option.matches(':disabled')) throw refused(`The option ${JSON.stringify(clip(labelOf(option), 80))} is disabled.`);
+  const inOrder = options.filter((option) => picked.has(option));
 
   setTarget(list);
-  const result = { value: option.value, text: labelOf(option), index: option.index };
+  const result = { value: inOrder[0]?.value ?? '', text: inOrder.map(labelOf).join(', '), index: inOrder[0]?.index ?? -1 };
   moveFocus(list);
-  if (!option.selected || list.selectedOptions.length > 1) {
-    list.selectedIndex = option.index;
+  if (options.some((option) => option.selected !== picked.has(option))) {
+    list.selectedIndex = result.index;
+    for (const option of inOrder.slice(1)) option.selected = true;
     announceValue(list);
   }
   return result;

@@ -48,6 +48,7 @@ async function takeFocus(field: HTMLElement): Promise<HTMLElement> {
   const active = activeElement();
   if (active instanceof HTMLElement && active !== before && takesText(active)) return active;
   if (isReadOnly(field)) throw refused(`${brief(field)} is read-only.`);
+  if (shown.checkVisibility?.() === false) throw notReady(`${brief(field)} is not visible.`);
   throw notReady(`${brief(field)} does not take the focus${active ? `, which stays on ${brief(active)}` : ''}.`);
 }
 

@@ -19,10 +19,12 @@ interface Job {
   chain: string[];
   due?: number;
   run?: () => void;
+  isDone?: () => boolean;
 }
 
 const now = performance.now.bind(performance);
 const jobs = new Map<unknown, Job>();
+const unseen = new Set<string>();
 let watching = false;
 let cause: string[] | undefined;
 let turnsLeft = 0;
@@ -38,11 +40,18 @@ function openCause(chain: string[]): void {
   turnsLeft = CAUSE_TURNS;
 }
 
+/** A page's own handler may hear that a job is done before the probe does. */
+function currentCause(): string[] | undefined {
+  for (const [key, job] of jobs) if (job.isDone?.()) finish(key);
+  return cause;
+}
+
 /** The chain for a new job, or undefined when it is not the action's to wait for. */
 function extend(step: () => string, repeats = 0): string[] | undefined {
-  if (!watching || !cause || cause.length >= LONGEST_CHAIN) return undefined;
+  const chain = watching ? currentCause() : undefined;
+  if (!chain || chain.length >= LONGEST_CHAIN) return undefined;
   const name = step();
-  return cause.filter((earlier) => earlier === name).length > repeats ? undefined : [...cause, name];
+  return chain.filter((earlier) => earlier === name).length > repeats ? undefined : [...chain, name];
 }
 
 function finish(key: unknown): void {
@@ -58,6 +67,14 @@ function requestStep(url: unknown, body: unknown): string {
   return `${address.replace(/=[\d.]+/g, '=')} ${typeof body === 'string' ? body.slice(0, 200).replace(/\d+/g, '') : ''}`;
 }
 
+/** The chain for a request that was not seen to start. An address that comes round again is a poll. */
+function unseenRequest(url: string): string[] | undefined {
+  const step = requestStep(url.replace(/\?\d+$/, ''), undefined);
+  if (unseen.has(step) || unseen.size >= LONGEST_CHAIN) return undefined;
+  unseen.add(step);
+  return [step];
+}
+
 function follow(result: unknown, chain: string[] | undefined): unknown {
   if (!chain) return result;
   const key = {};
@@ -66,14 +83,44 @@ function follow(result: unknown, chain: string[] | undefined): unknown {
   return Promise.resolve(result).finally(() => finish(key));
 }
 
+/** Follows an object that reports its end by an event. */
+function followUntilDone(source: XMLHttpRequest | FileReader, type: string, chain: string[] | undefined): void {
+  if (!chain || source.readyState === source.DONE) return;
+  jobs.set(source, { kind: 'request', chain, isDone: () => source.readyState === source.DONE });
+  const onEvent = () => {
+    if (source.readyState !== source.DONE) return;
+    source.removeEventListener(type, onEvent);
+    finish(source);
+  };
+  source.addEventListener(type, onEvent);
+}
+
+/** Pages read a chosen file before they show or send it. */
+function hookFileReads(hooks: Hooks): void {
+  for (const reader of ['readAsArrayBuffer', 'readAsBinaryString', 'readAsDataURL', 'readAsText']) {
+    hooks.wrap(FileReader.prototype, reader, (call, args, self) => {
+      const result = call(...args);
+      followUntilDone(self as FileReader, 'loadend', currentCause());
+      return result;
+    });
+  }
+  for (const reader of ['text', 'arrayBuffer', 'bytes']) {
+    hooks.wrap(Blob.prototype, reader, (call, args) => follow(call(...args), currentCause()));
+  }
+}
+
 function hookRequests(hooks: Hooks): void {
+  // A page that took its own copy of `fetch` before this one was in place shows its requests only by reading the replies.
+  let usesOwnCopy = true;
+  const replyChain = (reply: unknown) => currentCause() ?? (usesOwnCopy ? unseenRequest((reply as Response).url) : undefined);
   hooks.wrap(window, 'fetch', (call, args) => {
+    usesOwnCopy = false;
     const init = args[1] as RequestInit | null | undefined;
     const beacon = init?.keepalive || init?.mode === 'no-cors';
     return follow(call(...args), beacon ? undefined : extend(() => requestStep(args[0], init?.body)));
   });
   for (const reader of ['json', 'text', 'blob', 'arrayBuffer', 'bytes', 'formData']) {
-    hooks.wrap(Response.prototype, reader, (call, args) => follow(call(...args), watching ? cause : undefined));
+    hooks.wrap(Response.prototype, reader, (call, args, self) => follow(call(...args), watching ? replyChain(self) : undefined));
   }
   const urls = new WeakMap<object, unknown>();
   hooks.wrap(XMLHttpRequest.prototype, 'open', (call, args, self) => {
@@ -86,16 +133,7 @@ function hookRequests(hooks: Hooks): void {
     const request = self as XMLHttpRequest;
     const chain = extend(() => requestStep(urls.get(request), args[0]));
     const result = call(...args);
-    if (chain && request.readyState !== XMLHttpRequest.DONE) {
-      jobs.set(request, { kind: 'request', chain });
-      // Capturing runs ahead of the page's handlers, so that what they start is followed too.
-      const onState = () => {
-        if (request.readyState !== XMLHttpRequest.DONE) return;
-        request.removeEventListener('readystatechange', onState, true);
-        finish(request);
-      };
-      request.addEventListener('readystatechange', onState, true);
-    }
+    followUntilDone(request, 'readystatechange', chain);
     return result;
   });
 }
@@ -129,6 +167,7 @@ function hookSchedule(hooks: Hooks, kind: 'timer' | 'frame', start: string, stop
 
 export function hookWork(hooks: Hooks): void {
   hookRequests(hooks);
+  hookFileReads(hooks);
   hookSchedule(hooks, 'timer', 'setTimeout', 'clearTimeout');
   hookSchedule(hooks, 'frame', 'requestAnimationFrame', 'cancelAnimationFrame');
   hooks.wrap(window, 'clearInterval', (call, args) => {
@@ -143,6 +182,7 @@ export function watchWork(on: boolean): void {
   watching = on;
   cause = undefined;
   jobs.clear();
+  unseen.clear();
   stopListening?.();
   stopListening = on ? listen(Object.fromEntries(INPUT_EVENTS.split(' ').map((type) => [type, () => openCause([])]))) : undefined;
 }
@@ -152,7 +192,7 @@ export function isWatching(): boolean {
 }
 
 export function isCaused(): boolean {
-  return cause !== undefined;
+  return currentCause() !== undefined;
 }
 
 /** For input that the window cannot hear, such as a change on a detached element. */

@@ -9,6 +9,7 @@ import { lineOf, lineWithId, readPage } from './page';
 
 export interface Baseline {
   readonly entries: Entry[];
+  readonly focused: Element | null;
 }
 
 export interface Changes {
@@ -21,7 +22,7 @@ export function baseline(): Baseline {
     // Keys go to the focused field without naming it.
     const focused = deepActiveElement();
     if (focused && takesValue(focused)) expectEdit(focused);
-    return { entries: readPage({}).entries };
+    return { entries: readPage({}).entries, focused };
   });
 }
 
@@ -75,8 +76,11 @@ export function changesSince(since: Baseline, options: { target?: Element; ignor
     const { target, ignore } = options;
     const acted = target ?? deepActiveElement();
     if (acted) acceptEdit(acted);
+    // A key may have passed the focus on.
+    if (!target && since.focused && takesValue(since.focused)) acceptEdit(since.focused);
     const { added, removed } = difference(since.entries, readPage({ around: acted }).entries, target);
-    const counts = ({ from }: Entry) => !from.some((el) => ignore(el));
+    const isBareRow = ({ line, el }: Entry) => !el && line.cells?.every((cell) => cell === '');
+    const counts = (entry: Entry) => !isBareRow(entry) && !entry.from.some((el) => ignore(el));
     const stillThere = new Set(added.map((entry) => entry.el));
     return {
       added: added.filter(counts).map(lineWithId),

@@ -2,7 +2,7 @@
 import { perPass } from '../dom/pass';
 import { attr, hasAttr, hasAttrs, isElement, isField, isPageRoot, matches, openRootOf, queryIn, rectOf, tagOf } from '../dom/safe';
 import { isEditor } from '../dom/state';
-import { clip, collapse, withoutGlyphs } from '../dom/text';
+import { clip, collapse, hasLetters, withoutGlyphs } from '../dom/text';
 import { flatParent, shadowRootOf } from '../dom/tree';
 import { styleOf } from '../dom/visible';
 import { controlHint } from './hint';
@@ -62,6 +62,9 @@ export function isWidget(el: Element, role: string): boolean {
 
 export const hasHandCursor = (style: CSSStyleDeclaration): boolean => HAND_CURSORS.has(style.cursor);
 
+/** Menus give their dividers a tab index like any item's. */
+const isSpacer = (el: Element): boolean => matches(el, '[role=none],[role=presentation],[role=separator]:not([aria-valuenow])') && leadingText(el, 1) === '';
+
 /** An element with no widget role that still shows signs of taking input. `hand`: a hand cursor starts at it. */
 export function actsAsControl(el: Element, role: string, hand: boolean): boolean {
   const handled = hasAttrs(el) && matches(el, HANDLERS);
@@ -72,6 +75,7 @@ export function actsAsControl(el: Element, role: string, hand: boolean): boolean
   // A label's clicks belong to its field.
   if (tagOf(el) === 'label' && (el as HTMLLabelElement).control) return false;
   if (hand || handled) return true;
+  if (focusable && isSpacer(el)) return false;
   return focusable ? tagOf(el) !== 'pre' && !holdsControls(el) : !delegates(el);
 }
 
@@ -82,6 +86,18 @@ export const isControl = perPass((el: Element): boolean => {
   return actsAsControl(el, role, hasHandCursor(styleOf(el)) && !(parent && hasHandCursor(styleOf(parent))));
 });
 
+/** A picture's alternative text often repeats the caption beside it. */
+function saidOnce(el: Element, label: string): string {
+  const half = label.slice(0, label.length >> 1);
+  return label === `${half} ${half}` && leadingText(el, MAX_LABEL) === half ? half : label;
+}
+
+/** A bare count or sign says little without its tooltip. */
+function explained(el: Element, label: string): string {
+  const tooltip = label.length > 4 || hasLetters(label) ? '' : collapse(attr(el, 'title') ?? '');
+  return hasLetters(tooltip) ? `${label} (${clip(tooltip, 60)})` : label;
+}
+
 /** What a control is called: its accessible name, else its text, else the best hint. */
 export const labelOf = perPass((el: Element): string => {
   const usable = (text: string) => collapse(withoutGlyphs(text));
@@ -89,5 +105,6 @@ export const labelOf = perPass((el: Element): string => {
   const text = () => (isField(el) || VALUE_ROLES.has(role) ? '' : usable(leadingText(el, MAX_LABEL)));
   // On a plain element, a tooltip says less than the text does.
   const textFirst = !WIDGET_ROLES.has(role) && !hasAttr(el, 'aria-label') && !hasAttr(el, 'aria-labelledby');
-  return clip((textFirst && text()) || usable(nameOf(el)) || text() || controlHint(el), MAX_LABEL);
+  const label = (textFirst && text()) || usable(nameOf(el)) || text() || controlHint(el);
+  return clip(isField(el) ? label : explained(el, saidOnce(el, label)), MAX_LABEL);
 });

@@ -1,5 +1,5 @@
 import { labelsOf } from '../dom/labels';
-import { attr, isField, isPageRoot, tagOf, topElement } from '../dom/safe';
+import { attr, isField, isPageRoot, isSelect, tagOf, topElement } from '../dom/safe';
 import { collapse } from '../dom/text';
 import { deepQuery, flatClosest, flatContains, flatParent } from '../dom/tree';
 import { isVisible, isWithheld } from '../dom/visible';
@@ -8,6 +8,7 @@ import type { Line, Query } from '../protocol';
 import { isControl, labelOf } from './control';
 import { describe } from './describe';
 import { TEST_IDS } from './hint';
+import { optionsOf } from './line';
 import { nameOf } from './name';
 import { leadingText, textRuns } from './plain';
 import { roleOf } from './role';
@@ -141,14 +142,16 @@ export function find(query: Query): { lines: Line[]; total: number } {
   narrowBy(query.title, (el) => [attr(el, 'title')]);
   narrowBy(query.testid, (el) => TEST_IDS.map((key) => attr(el, key)));
   if (name) found = withName(found ?? deepQuery('*').filter((el) => !isPageRoot(el) && (isField(el) || roleOf(el) !== 'generic' || attr(el, 'aria-label') || isControl(el))), { ...query, role });
-  if (text) found = withText(found, text, exact);
+  const wantedOption = matcher(text ?? '', exact);
+  const offers = (el: Element): el is HTMLSelectElement => text !== undefined && isSelect(el) && optionsOf(el, wantedOption).length > 0;
+  if (text) found = [...new Set([...withText(found, text, exact), ...(found ?? deepQuery('select')).filter(offers)])];
   if (!found) throw OpError.refused('find needs a role, name, text, label, placeholder, title, testid or selector');
 
   const shown = found.filter((el) => isVisible(el) && (selector || !flatClosest(flatParent(el), isWithheld)));
   // One who asks by selector or test id may be after a hidden element, such as a file input.
   const hidden = selector || given(query.testid) ? found.filter((el) => !isVisible(el)) : [];
   const lines = [...shown, ...hidden].slice(0, query.max).map((el, at) => {
-    const line = describe(el);
+    const line = offers(el) ? { ...describe(el), options: optionsOf(el, wantedOption) } : describe(el);
     return at < shown.length ? line : { ...line, states: [...(line.states ?? []), 'hidden'] };
   });
   return { lines, total: shown.length + hidden.length };

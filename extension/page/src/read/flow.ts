@@ -12,7 +12,7 @@ export interface Entry {
 }
 
 /** What is left of a sentence between two links. */
-const ONLY_SEPARATORS = /^[\s.,;:|·•()[\]/]*$/;
+const ONLY_SEPARATORS = /^[\s.,;:|·•›()[\]/]*$/;
 
 export class Flow {
   readonly entries: Entry[] = [];

@@ -2,11 +2,11 @@
 import { perPass } from '../dom/pass';
 import { attr, hasAttr, isField, isInput, isSelect, matches, parentOf, isElement, tagOf } from '../dom/safe';
 import { isDisabled, isEditor, isReadOnly, isSecret, isTextField } from '../dom/state';
-import { clip, collapse } from '../dom/text';
+import { clip, collapse, preformatted } from '../dom/text';
 import { deepActiveElement } from '../dom/tree';
 import type { Line } from '../protocol';
 import { VALUE_ROLES, labelOf } from './control';
-import { leadingText } from './plain';
+import { leadingText, visibleText } from './plain';
 import { words } from './role';
 
 const MAX_VALUE = 2000;
@@ -75,20 +75,26 @@ export function shownValue(el: Element, role: string): string {
   }
   if (role === 'link' || role === 'button') return '';
   const stated = attr(el, 'aria-valuetext') ?? attr(el, 'aria-valuenow') ?? (matches(el, 'progress,meter') ? attr(el, 'value') : null);
-  return stated ?? (VALUE_ROLES.has(role) || isEditor(el) ? leadingText(el, MAX_VALUE) : '');
+  if (stated === null && isEditor(el)) return visibleText(el, MAX_VALUE);
+  return stated ?? (VALUE_ROLES.has(role) ? leadingText(el, MAX_VALUE) : '');
+}
+
+/** The first options of a select, or of those that pass a test. */
+export function optionsOf(list: HTMLSelectElement, passes: (label: string) => boolean = () => true): string[] {
+  const options = Array.from(list.options).filter((option) => !option.hidden);
+  const listed = options.filter((option) => passes(option.label)).slice(0, MAX_OPTIONS).map((option) => clip(collapse(option.label), 60));
+  return listed.length > 0 && listed.length < options.length ? [...listed, `… ${options.length - listed.length} more`] : listed;
 }
 
 export function controlLine(el: Element, role: string): Line {
   const line: Line = { kind: 'control', role, text: labelOf(el) };
   const states = statesOf(el, role);
   if (states.length) line.states = states;
-  const value = clip(collapse(shownValue(el, role)), MAX_VALUE);
+  // Code means something else without its line breaks and indentation.
+  const tidy = tagOf(el) === 'textarea' || isEditor(el) ? preformatted : collapse;
+  const value = clip(tidy(shownValue(el, role).slice(0, 2 * MAX_VALUE)), MAX_VALUE);
   if (value) line.value = value;
-  if (isSelect(el)) {
-    const options = Array.from(el.options).filter((option) => !option.hidden);
-    line.options = options.slice(0, MAX_OPTIONS).map((option) => clip(collapse(option.label), 60));
-    if (options.length > MAX_OPTIONS) line.options.push(`… ${options.length - MAX_OPTIONS} more`);
-  }
+  if (isSelect(el)) line.options = optionsOf(el);
   return line;
 }
 

@@ -13,6 +13,8 @@ const ROW_ROLES = words('row listitem article treeitem');
 const UNTELLING_TAGS = words('button select textarea script style svg time output');
 const UNTELLING_ROLES = words('button status timer alert menu tooltip');
 const TIME_SINCE = /\bago$|^(?:just )?now$/i;
+/** As in an empty counter, `[ ]:`. */
+const ONLY_PUNCTUATION = /^[\s()[\]*:.,|]*$/;
 const MAX_PIECES = 12;
 const MAX_CLIMB = 12;
 const MAX_ROW_TEXT = 4000;
@@ -35,7 +37,7 @@ function collectPieces(root: Element, wanted: number): string[] {
         pending.pop();
       }
       const piece = collapse(run.slice(0, 400));
-      if (piece && !TIME_SINCE.test(piece)) pieces.push(piece);
+      if (!ONLY_PUNCTUATION.test(piece) && !TIME_SINCE.test(piece)) pieces.push(piece);
     } else if (isElement(node) && !UNTELLING_TAGS.has(tagOf(node)) && !UNTELLING_ROLES.has(attr(node, 'role') ?? '') && !isEditor(node)) {
       const alt = tagOf(node) === 'img' && attr(node, 'alt');
       if (alt) pieces.push(alt);

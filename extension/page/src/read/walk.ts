@@ -226,7 +226,8 @@ class Walk {
     const controls = inner.filter((one) => !isProse(one));
     // A wrapper that only lends its cursor to the controls within, which may be hidden for now.
     if (!first && role === 'generic' && !line.states && !hasAttr(el, 'onclick') && holdsControls(el)) return;
-    if (first?.el && inner.length === 1 && role === 'generic' && !line.states) return this.flow.add(atDepth(first, depth));
+    const echoes = !line.states || (first?.line.text === line.text && line.states.every((state) => state === 'focused' || first.line.states?.includes(state)));
+    if (first?.el && inner.length === 1 && role === 'generic' && echoes) return this.flow.add(atDepth(first, depth));
     const squeezed = (text: string) => text.replaceAll(' ', '');
     const name = squeezed(line.text);
     const isCard = line.text.length > MAX_NAME || (controls.length > 0 && !isWidget(el, role));
@@ -250,6 +251,8 @@ class Walk {
     if (standInFor(field) === label && (!lookOf(field)?.shown || isWithheld(field))) {
       this.flow.add({ line: { ...controlLine(field, roleOf(field)), depth: context.depth }, el: field, from: [label] });
     }
+    // A widget that is drawn in place of the field seldom takes its name.
+    if (isWithheld(field) && standInFor(field) !== label) return this.children(label, look, context);
     const namesField = !hasAttr(field, 'aria-label') && !hasAttr(field, 'aria-labelledby') && nameOf(field).length < 3 * MAX_NAME;
     const repeatsName = () => !flatContains(label, field) && nameOf(field).includes(leadingText(label, 3 * MAX_NAME));
     this.children(label, look, namesField || repeatsName() ? { ...context, muted: true } : context);
@@ -297,6 +300,8 @@ class Walk {
     const hasProse = inner.some(isProse);
     // A link within a sentence stays in it, or the sentence would make no sense.
     let text = proseOf(inner.filter((one) => isProse(one) || (hasProse && one.line.role === 'link')));
+    // Without the names of its sortable columns, the rows below could not be read.
+    if (!text && roleOf(el) === 'columnheader') text = controls.findLast(({ line }) => line.role !== 'checkbox')?.line.text ?? '';
     if (!inner.length && !context.muted && look.shown) text = collapse(attr(el, 'aria-label') ?? '') || iconHint(el);
     for (const source of inner.filter(isProse).flatMap((one) => one.from)) row?.from.push(source);
     row?.cells.push(text, ...Array.from({ length: spanOf(el, 'col') - 1 }, () => ''));
