@@ -73,3 +73,10 @@ scriptTest('a reply that the page fetched past the probe is followed from its re
   await agent.eval('void go()');
   assert.deepEqual(texts((await agent.settle()).added), ['Renamed']);
 });
+
+inputTest('a terminal gets its text once', `<div style="position:relative"><textarea id=keys style="position:absolute; opacity:0"></textarea><canvas></canvas></div><script>
+  keys.onpaste = (event) => { event.stopPropagation(); log(event.clipboardData.getData('text/plain')) };
+  keys.oninput = (event) => log(event.data)</script>`, async (agent) => {
+  assert.match((await agent.type('#keys', 'rm a.txt')).note, /not confirmed/);
+  assert.deepEqual(await agent.log(), ['rm a.txt']);
+});

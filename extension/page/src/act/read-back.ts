@@ -131,7 +131,7 @@ function judgeCode(entry: Entry, field: HTMLElement, content: string): Outcome {
   const unseen = document.hidden || editorBehind(field)?.querySelector('canvas');
   if (now === was && !unseen) throw rejected(entry, content);
   if (!unseen) return differs(entry, content, 'This is the part that the editor shows.');
-  return { note: 'The editor does not show all its text to scripts just now, so the entry is not confirmed.' };
+  return { note: 'The editor does not show all its text to scripts just now, so the entry is not confirmed. A screenshot shows it.' };
 }
 
 function judgeEditor(entry: Entry, field: HTMLElement): Outcome {

@@ -89,7 +89,7 @@ function begin(field: HTMLElement, text: string, replace: boolean): void {
 function enterDirectly(field: HTMLElement, text: string): boolean {
   if (text === '') return false;
   // Rich editors lose or misplace the line breaks of an insertion, but all know how to paste.
-  if (isCodeEditor(field) || (isEditor(field) && text.includes('\n'))) return offerPaste(field, text);
+  if (isCodeEditor(field) || (isEditor(field) && text.includes('\n'))) return offerPaste(field, text, isTextField(field));
   if (!(field instanceof HTMLTextAreaElement) || text.length <= LONG_TEXT) return false;
   insert(field, text);
   return true;

@@ -110,8 +110,14 @@ function clipboardEvent(type: string, clipboardData: DataTransfer): ClipboardEve
 }
 
 /** True when the page took the text itself. */
-export function offerPaste(element: Element, text: string): boolean {
-  return !element.dispatchEvent(clipboardEvent('paste', pageTransfer([], text)));
+export function offerPaste(element: Element, text: string, isStandIn = false): boolean {
+  let bubbled = false;
+  const note = () => (bubbled = true);
+  window.addEventListener('paste', note);
+  const prevented = !element.dispatchEvent(clipboardEvent('paste', pageTransfer([], text)));
+  window.removeEventListener('paste', note);
+  // A terminal takes the text and only stops the event, since what lands in its hidden field does not matter to it.
+  return prevented || (isStandIn && !bubbled);
 }
 
 /** The person's clipboard is neither read nor overwritten: copying and pasting stay within the document. */

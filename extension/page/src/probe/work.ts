@@ -10,6 +10,8 @@ const BRIEF_MS = 20;
 const BRIEF_REPEATS = 2;
 const LONGEST_CHAIN = 16;
 const CAUSE_TURNS = 6;
+/** For the debugger to tell the engine of a request that the probe cannot see. */
+const UNSEEN_MS = 100;
 const INPUT_EVENTS =
   'pointerover pointermove pointerdown pointerup mousedown mouseup click dblclick contextmenu touchstart touchend keydown keyup beforeinput input change paste focusin dragstart dragenter dragover drop dragend submit wheel scroll';
 
@@ -28,6 +30,9 @@ const unseen = new Set<string>();
 let watching = false;
 let cause: string[] | undefined;
 let turnsLeft = 0;
+let causedAt = -Infinity;
+/** A page that took its own copy of `fetch` before the hook was in place shows that only by reading the replies. */
+let fetchesBy: 'hook' | 'own copy' | undefined;
 
 function countDown(): void {
   if (--turnsLeft > 0) nextTurn(countDown);
@@ -36,6 +41,7 @@ function countDown(): void {
 
 function openCause(chain: string[]): void {
   cause = chain;
+  causedAt = now();
   if (turnsLeft === 0) nextTurn(countDown);
   turnsLeft = CAUSE_TURNS;
 }
@@ -110,17 +116,19 @@ function hookFileReads(hooks: Hooks): void {
 }
 
 function hookRequests(hooks: Hooks): void {
-  // A page that took its own copy of `fetch` before this one was in place shows its requests only by reading the replies.
-  let usesOwnCopy = true;
-  const replyChain = (reply: unknown) => currentCause() ?? (usesOwnCopy ? unseenRequest((reply as Response).url) : undefined);
+  const replyChain = ({ url }: Response) => {
+    // A reply that the page made itself has no address.
+    if (url) fetchesBy ??= 'own copy';
+    return watching ? (currentCause() ?? (fetchesBy === 'own copy' ? unseenRequest(url) : undefined)) : undefined;
+  };
   hooks.wrap(window, 'fetch', (call, args) => {
-    usesOwnCopy = false;
+    fetchesBy = 'hook';
     const init = args[1] as RequestInit | null | undefined;
     const beacon = init?.keepalive || init?.mode === 'no-cors';
     return follow(call(...args), beacon ? undefined : extend(() => requestStep(args[0], init?.body)));
   });
   for (const reader of ['json', 'text', 'blob', 'arrayBuffer', 'bytes', 'formData']) {
-    hooks.wrap(Response.prototype, reader, (call, args, self) => follow(call(...args), watching ? replyChain(self) : undefined));
+    hooks.wrap(Response.prototype, reader, (call, args, self) => follow(call(...args), replyChain(self as Response)));
   }
   const urls = new WeakMap<object, unknown>();
   hooks.wrap(XMLHttpRequest.prototype, 'open', (call, args, self) => {
@@ -183,6 +191,7 @@ export function watchWork(on: boolean): void {
   cause = undefined;
   jobs.clear();
   unseen.clear();
+  causedAt = -Infinity;
   stopListening?.();
   stopListening = on ? listen(Object.fromEntries(INPUT_EVENTS.split(' ').map((type) => [type, () => openCause([])]))) : undefined;
 }
@@ -215,5 +224,6 @@ export function pendingWork(): Job['kind'] | null {
     }
   }
   const kinds = Array.from(jobs.values(), (job) => job.kind);
+  if (fetchesBy === 'own copy' && now() - causedAt < UNSEEN_MS) kinds.push('timer');
   return kinds.includes('request') ? 'request' : (kinds[0] ?? ran);
 }
