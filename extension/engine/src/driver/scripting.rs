@@ -46,6 +46,8 @@ pub async fn open_for_page(tab: &Tab<'_>, url: Option<String>) -> Result<()> {
     let url = tab.call.engine.destination(&url)?;
     let opened = opening::open_tab(tab.call, url.as_str()).await?;
     tab.state.happened(Happening::OpenedTab(opened.id));
+    tab.call
+        .note("The browser blocked the page's popup, so it was opened as a tab that cannot report back to the page.");
     opening::group(tab.call, &opened).await.ok();
     Ok(())
 }
