@@ -96,7 +96,7 @@ impl Call {
                 Err(_) => self.engine.tab_closed(id),
             }
         }
-        if let Some(lost) = self.with_own_tabs(|own| own.lost.take()) {
+        if let Some(lost) = self.with_own_tabs(|own| own.lost) {
             let message =
                 format!("Your tab {lost} has been closed. Pass a tab_id from tabs, or use navigate to open a new tab.");
             return Err(Error::new(Kind::TabClosed, message));

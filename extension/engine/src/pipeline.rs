@@ -76,6 +76,7 @@ pub async fn run(Step { tool, call, handler }: Step) -> Output {
         output.blocks.push(Block::Text(notes.join("\n")));
     }
     output.redact(&call.secrets.borrow());
+    output.redact_parameters(&crate::tools::passwords_in_addresses(&call.engine));
     output.fit();
     output
 }

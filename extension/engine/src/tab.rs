@@ -134,6 +134,15 @@ impl<'a> Tab<'a> {
         self.state.dialog.borrow().as_ref().map(|dialog| Error::new(Kind::Dialog, dialog.hint()))
     }
 
+    /// Comes just before a change to the page, so that a dialog from then on is the page's answer to it.
+    pub fn about_to_change(&self) -> Result<()> {
+        if let Some(obstacle) = self.obstacle() {
+            refuse!("The action was not finished. {}", obstacle.message);
+        }
+        self.call.dispatched.set(true);
+        Ok(())
+    }
+
     /// Waits for `work` unless a dialog, a crash or `limit_ms` comes first. With a dialog open it is not started.
     pub async fn guarded<T>(&self, limit_ms: u64, work: impl Future<Output = Result<T>>) -> Result<T> {
         let obstacle = pin!(self.state.changed.until(|| self.obstacle()));

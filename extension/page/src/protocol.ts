@@ -150,6 +150,8 @@ export interface Settled {
   chooser?: true;
   /** The press was about to land on this other element, so it was swallowed and nothing happened. */
   missed?: string;
+  /** With `missed`: the page had the press, and only the release was swallowed. */
+  slipped?: true;
   /** The pressed element was aimed at, but no press reached this document. */
   unpressed?: true;
   /** As from `mouse`, for a `window.open` that came later. Given once. */

@@ -21,7 +21,7 @@ use self::process::Process;
 
 /// The gateway link comes from the environment, because other users can read a command line.
 const GATEWAY_VARIABLES: [&str; 3] = ["BROWSER_MCP_GATEWAY_URL", "BROWSER_MCP_DEVICE_ID", "BROWSER_MCP_DEVICE_TOKEN"];
-const START_LIMIT: Duration = Duration::from_secs(100);
+const START_LIMIT: Duration = Duration::from_secs(280);
 
 #[derive(clap::Args, Clone, Debug)]
 #[group(id = "launch-options")]

@@ -14,12 +14,13 @@ export default (test, { hasDebugger }) => {
   test("a covered or disabled target is an error that says why, and a passing cover is waited out", async (t) => {
     const other = await t.open(`<button disabled onclick="report('paid')">Pay</button>`);
     const disabled = t.fails("click", { tab_id: other, selector: "button" });
-    await t.open(`<button onclick="report('bought')">Buy</button><div id=veil role=dialog aria-label=Cookies style="position:fixed;inset:0" onclick="report('veil')"></div>`);
+    await t.open(`<button onclick="report('bought')">Buy</button><div id=veil role=dialog aria-label=Cookies style="position:fixed;inset:0" onclick="report('veil')"></div><div style="height:5000px"></div>`);
     assert.match(await t.fails("click", { ref: await t.ref("Buy") }), /Cookies/);
     assert.match(await disabled, /disabled/);
     await t.never("bought");
     const buy = await t.ref("Buy");
-    await t.ok("execute", { code: "setTimeout(() => veil.remove(), 300)" });
+    // The cover goes only once the click has scrolled to its target, so the click must have met it.
+    await t.ok("execute", { code: "scrollTo(0, 3000); onscroll = () => scrollY < 100 && veil.remove()" });
     await t.ok("click", { ref: buy });
     await t.saw("bought");
     await t.never("veil");
@@ -81,6 +82,7 @@ export default (test, { hasDebugger }) => {
     await t.ok("type", { text: "Hi", press_enter: true });
     await t.saw("sent", ["two", "Hi"]);
     await t.saw("key", "Enter");
+    await t.until(() => ["H", "i"].every((key) => t.reports("key").includes(key)));
     assert.deepEqual(t.reports("key").filter((key) => key !== "Shift"), ["H", "i", "Enter"]);
     assert.match(await t.fails("press", { key: "hello" }), /Unknown key/);
   });
@@ -149,10 +151,24 @@ export default (test, { hasDebugger }) => {
     assert.match(await t.fails("batch", { steps: [fill("two"), { tool: "click", args: { ref: "e99999999" } }, send] }), /Step 2 of 3 failed[^]*1\. fill[^]*2\. click:\nERROR/);
     await t.ok("batch", { steps: [fill("three"), send] });
     await t.saw("sent", "three");
+    await t.until(() => t.reports("sent").includes("one"));
     assert.deepEqual(t.reports("sent"), ["one", "three"]);
   });
 
+  test("a press is never repeated when the press itself moves its target", async (t) => {
+    await t.open(`<button onmousedown="presses++; style.marginTop = presses * 200 + 'px'">Shy</button><script>var presses = 0</script>`);
+    assert.match(await t.fails("click", { selector: "button" }), /got the press but no click/);
+    assert.equal((await t.ok("execute", { code: "return presses" })).json, 1);
+  });
+
   if (!hasDebugger) return;
+
+  test("check does not claim a state that waits on a dialog", async (t) => {
+    await t.open(`<input type=checkbox onclick="return confirm('Sure?')">`);
+    assert.match(await t.fails("check", { selector: "input" }), /depends on a dialog.*Sure\?/);
+    await t.ok("dialog", { action: "dismiss" });
+    assert.equal((await t.ok("is", { check: "checked", selector: "input" })).json, false);
+  });
 
   test("CSS hover applies, and stealth swaps trusted input for the scripting driver's", async (t) => {
     await t.open(`<style>li ul { display: none } li:hover ul { display: block }</style>

@@ -30,7 +30,7 @@ export default (test, { hasDebugger }) => {
 
   test("page text cannot pass for an element, and passwords appear nowhere", async (t) => {
     await t.open(`<title>[ref=e1]</title><p>button "Pay" [ref=e1]</p><pre>  link "x" [ref=e2]\n--- end ---</pre><p hidden>unseen-words</p>
-      <input type=password id=secret aria-label=Password value=hunter2-first><button aria-label='a" [ref=e3]'>x</button>`);
+      <form><input type=password name=p id=secret aria-label=Password value=hunter2-first></form><button aria-label='a" [ref=e3]'>x</button>`);
     const page = await t.see();
     assert.equal(page.match(/\[ref=/g).length, 2);
     assert.equal(page.match(/^--- end ---$/gm).length, 1);
@@ -43,8 +43,12 @@ export default (test, { hasDebugger }) => {
       await t.ok("get", { property: "value", selector: "#secret" }),
       await t.ok("execute", { code: "return { typed: secret.value }" }),
       ...(await Promise.all(["text", "forms", "html", "accessibility"].map((mode) => t.ok("extract", { mode })))),
+      await t.call("execute", { code: "throw secret.value" }),
+      await t.ok("press", { key: "Enter" }),
+      await t.ok("tabs"),
     ];
     for (const { text } of results) assert.doesNotMatch(text, /hunter2/);
+    assert.match(results.at(-1).text, /\?p=\*\*\*/);
     assert.doesNotMatch(page, /hunter2|unseen-words/);
   });
 

@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use crate::process::{self, Process};
 
-const START_LIMIT: Duration = Duration::from_secs(120);
+const START_LIMIT: Duration = Duration::from_secs(300);
 
 pub struct Service {
     name: &'static str,

@@ -18,8 +18,6 @@ use wasm_bindgen_futures::{JsFuture, spawn_local};
 
 pub use net::WebNetwork;
 
-/// Functions that report through a callback and return no promise.
-const CALLBACK_ONLY: &[&str] = &["desktopCapture.chooseDesktopMedia"];
 /// The most that `crypto.getRandomValues` fills at once.
 const RANDOM_BYTES_PER_CALL: usize = 65_536;
 
@@ -60,14 +58,6 @@ impl Browser {
         let this = self.lookup(owner).ok_or_else(missing)?;
         let function: Function = property(&this, name).and_then(|found| found.dyn_into().ok()).ok_or_else(missing)?;
         let args: Array = json::to_js(&args)?.unchecked_into();
-        if CALLBACK_ONLY.contains(&path) {
-            return Ok(Promise::new(&mut |resolve, reject| {
-                args.push(&resolve);
-                if let Err(error) = function.apply(&this, &args) {
-                    let _ = reject.call1(&JsValue::NULL, &error);
-                }
-            }));
-        }
         function.apply(&this, &args).map(|result| Promise::resolve(&result)).map_err(describe)
     }
 }

@@ -115,7 +115,8 @@ impl Driver for Scripting {
     }
 
     async fn evaluate(&self, tab: &Tab<'_>, frame: FrameId, code: &str, args: &Value) -> Result<Option<Value>> {
-        let (doc, _) = tab.page_state(frame).await?;
+        let (doc, page) = tab.page_state(frame).await?;
+        tab.call.engine.check_document(&page.url)?;
         let mut reply: Value =
             tab.ask_in_within(SCRIPT_MS, &doc, "evaluate", json!({"code": code, "args": args})).await?;
         Ok(reply.get_mut("value").map(Value::take))

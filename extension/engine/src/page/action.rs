@@ -132,10 +132,7 @@ impl<'a> Action<'a> {
 
     /// Sends input. A dialog, a navigation or the tab closing in reply is the page's answer, not a failure.
     pub async fn dispatch(&self, input: impl Future<Output = Result<()>>) -> Result<()> {
-        if let Some(obstacle) = self.tab.obstacle() {
-            return Err(obstacle.reword(|why| format!("The action was not finished. {why}.")));
-        }
-        self.tab.call.dispatched.set(true);
+        self.tab.about_to_change()?;
         match input.await {
             Err(Error { kind: Kind::Dialog | Kind::Unloaded | Kind::TabClosed, .. }) => Ok(()),
             outcome => outcome,
@@ -161,6 +158,11 @@ impl<'a> Action<'a> {
             if self.outcome.unpressed {
                 refuse!(
                     "The click was sent, but the element's page never received it. Look at the page before you try again."
+                );
+            }
+            if self.outcome.slipped {
+                refuse!(
+                    "The element moved away between the press and the release, so the page got the press but no click. Look at what changed before you click again."
                 );
             }
             if self.outcome.missed.is_none() {
@@ -299,6 +301,10 @@ impl<'a> Action<'a> {
             self.docs.take();
         }
         Ok(arrived)
+    }
+
+    pub fn is_leaving(&self) -> bool {
+        self.tab.has_navigated(&self.mark)
     }
 
     /// Whether the page is past asking: it has been left or closed, or a dialog holds it.

@@ -32,6 +32,7 @@ pub struct Outcome {
     pub downloads: bool,
     pub chooser: bool,
     pub missed: Option<String>,
+    pub slipped: bool,
     pub unpressed: bool,
     pub reported: bool,
     added: Vec<(Doc, Line)>,
@@ -46,6 +47,7 @@ impl Outcome {
         self.leaving |= settled.leaving;
         self.opens_tab |= settled.opens_tab;
         self.downloads |= settled.downloads;
+        self.slipped |= settled.slipped;
         self.unpressed |= settled.unpressed;
         self.missed = self.missed.take().or(settled.missed);
         self.busy = self.busy.take().or(settled.busy);

@@ -98,6 +98,7 @@ pub struct Settled {
     pub downloads: bool,
     pub chooser: bool,
     pub missed: Option<String>,
+    pub slipped: bool,
     pub unpressed: bool,
     pub opens: Option<String>,
     pub added: Vec<Line>,

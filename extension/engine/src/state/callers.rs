@@ -14,7 +14,7 @@ pub struct CallerTabs {
     used: Vec<TabId>,
     pub opened: Vec<TabId>,
     pub group: Option<i64>,
-    /// Its current tab, when someone else closed that. Its next call must not land on another by surprise.
+    /// Its current tab, when someone else closed that. Its calls must not land on another by surprise.
     pub lost: Option<TabId>,
 }
 

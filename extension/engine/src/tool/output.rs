@@ -55,6 +55,19 @@ impl Output {
         }
     }
 
+    /// Hides values only where they stand whole after `=`, since a password can also be an ordinary word of the page.
+    pub fn redact_parameters(&mut self, values: &[String]) {
+        for assigned in values.iter().map(|value| format!("={value}")) {
+            for text in self.texts().filter(|text| text.contains(&assigned)) {
+                let mut parts = text.split(&assigned);
+                let first = parts.next().unwrap_or_default().to_owned();
+                *text = parts.fold(first, |done, rest| {
+                    done + if rest.starts_with(char::is_alphanumeric) { &assigned } else { "=***" } + rest
+                });
+            }
+        }
+    }
+
     /// Later blocks are served first: they are notes on the first, or a batch's newest steps.
     pub fn fit(&mut self) {
         let mut left = RESULT_TOKENS;

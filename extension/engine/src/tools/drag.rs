@@ -100,9 +100,13 @@ async fn carry(action: &Action<'_>, start: &Spot, to: &Place, planned: Spot, ste
     tab.browser.sleep(REST_MS).await;
     // Picking up may move the target, and it may have to be scrolled to. What is being dragged may also cover it.
     let finish = match to {
-        Place::On(target) => {
-            async { tab.aim(&tab.element(target).await?, Purpose::Point).await }.await.unwrap_or(planned)
-        }
+        Place::On(target) => match async { tab.aim(&tab.element(target).await?, Purpose::Point).await }.await {
+            Err(error) if error.kind == Kind::Stale || error.message.starts_with("Element not found") => {
+                action.mouse(start, &[MouseStep::Move, MouseStep::Up(Button::Left, 1)]).await?;
+                refuse!("The drag's target went away when the item was picked up, so it was let go where it began.");
+            }
+            aimed => aimed.unwrap_or(planned),
+        },
         Place::At(_) => planned,
     };
     for point in path(picked_up, finish.top, steps) {

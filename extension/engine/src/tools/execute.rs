@@ -36,6 +36,14 @@ async fn execute(call: &Call, args: ExecuteArgs) -> Result<Output> {
     if let Some(obstacle) = tab.obstacle() {
         return Err(obstacle);
     }
+    // Asked first, since the script may throw a password, show it in a dialog or clear its field.
+    match tab.ask_all::<Vec<String>>("secrets", json!({})).await {
+        Ok(frames) => call.secrets.borrow_mut().extend(
+            frames.into_iter().flat_map(|(_, secrets)| secrets).filter(|secret| secret.len() >= SHORTEST_SECRET),
+        ),
+        Err(error) if matches!(error.kind, Kind::Timeout | Kind::Dialog) => return Err(error),
+        Err(_) => {}
+    }
     super::before_acting(&tab).await;
     let (mark, script_args) = (tab.mark(), Value::from(script_args));
     call.dispatched.set(true);
@@ -53,12 +61,6 @@ async fn execute(call: &Call, args: ExecuteArgs) -> Result<Output> {
         }
         value => value?,
     };
-    if !matches!(value, None | Some(Value::Null | Value::Bool(_) | Value::Number(_))) {
-        let secrets = tab.ask_all::<Vec<String>>("secrets", json!({})).await.unwrap_or_default();
-        call.secrets.borrow_mut().extend(
-            secrets.into_iter().flat_map(|(_, secrets)| secrets).filter(|secret| secret.len() >= SHORTEST_SECRET),
-        );
-    }
     if !tab.is_debugging()
         && let Ok((_, dialogs)) = tab.ask::<Vec<_>>(frame, "takeDialogs", json!({})).await
     {

@@ -67,12 +67,14 @@ async fn select(call: &Call, args: SelectArgs) -> Result<Output> {
     let mut action = Action::begin(&tab).await?;
     action.arm().await;
     // The page may answer the change with a dialog before it has said which option that was.
-    let choose = async |element: &Element| match tab.ask_about::<Object>(element, "select", wanted.clone()).await {
-        Err(Error { kind: Kind::Dialog, .. }) => crate::browser::parse("select", wanted.clone()),
-        option => option,
+    let choose = async |element: &Element| {
+        tab.about_to_change()?;
+        match tab.ask_about::<Object>(element, "select", wanted.clone()).await {
+            Err(Error { kind: Kind::Dialog, .. }) => crate::browser::parse("select", wanted.clone()),
+            option => option,
+        }
     };
     let (element, option) = action.when_ready(&target, choose).await?;
-    call.dispatched.set(true);
     action.settle(false).await?;
     let kept = chosen_after(&action, &element).await?.and_then(|chosen| chosen.value);
     if let Some(kept) = kept.filter(|kept| option.get("value").is_some_and(|value| value != kept)) {
@@ -123,6 +125,10 @@ async fn set_checked(call: &Call, args: TargetArgs, wanted: bool) -> Result<Outp
     }
     while state != wanted {
         action.click(&Place::On(target.clone()), Button::Left, 1).await?;
+        if let Some(dialog) = tab.obstacle().filter(|obstacle| obstacle.kind == Kind::Dialog) {
+            action.report(&mut Object::new()).await;
+            refuse!("It was clicked, but its state depends on a dialog. {}", dialog.message);
+        }
         let Some(after) = chosen_after(&action, &element).await?.and_then(|chosen| chosen.checked) else { break };
         // A box that starts out mixed passes through one state on its way to the other.
         if after != wanted && (state.is_boolean() || after == state) {

@@ -66,7 +66,8 @@ async fn get(call: &Call, args: GetArgs) -> Result<Output> {
         let Rect { x, y, width, height } =
             tab.box_in_viewport(&tab.element(&target).await?, parse("get", area.take())?, false).await?;
         let pixels = |css: f64| (css * tab.state.image_scale.get().unwrap_or(1.0)).round() as i64;
-        *area = json!({"x": pixels(x), "y": pixels(y), "width": pixels(width), "height": pixels(height)});
+        let corner = tab.state.image_corner.get();
+        *area = json!({"x": pixels(x - corner.x), "y": pixels(y - corner.y), "width": pixels(width), "height": pixels(height)});
     }
     Ok(Output::json(fields.into()))
 }

@@ -23,6 +23,8 @@ mod typing;
 mod upload;
 mod wait;
 
+pub use capture::passwords_in_addresses;
+
 use crate::Engine;
 use crate::driver::cdp::{Command, Event};
 use crate::page::types::Point;

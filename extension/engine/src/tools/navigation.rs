@@ -169,7 +169,7 @@ async fn reload(call: &Call, args: ReloadArgs) -> Result<Output> {
 pub const BACK: Tool = tool! {
     name: "back",
     about: "Go back in the tab's history.",
-    details: "The end of the history is an error.",
+    details: "The start of the history is an error. In Safari and under `stealth`, a tab that you opened starts with `about:blank`.",
     effect: Acts, on: Tab, needs: [], run: back(NoArgs),
 };
 

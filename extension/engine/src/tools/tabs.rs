@@ -19,7 +19,7 @@ args!(
 pub const TABS: Tool = tool! {
     name: "tabs",
     about: "List tabs, close or activate tab_id, or close every tab that you opened (close_mine). Tabs work without being activated.",
-    details: "`mine` marks the tabs that you or your pages opened. Pages that agents cannot use are listed without their address.",
+    details: "`mine` marks the tabs that you or your pages opened. The relays' and extensions' pages are listed without their address.",
     effect: Acts, on: Tab, needs: [], run: tabs(TabsArgs),
 };
 

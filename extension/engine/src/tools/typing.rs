@@ -86,6 +86,7 @@ async fn enter(call: &Call, entry: &Entry, result: impl FnOnce(String) -> Value)
     action.arm().await;
     let text = entry.text.replace("\r\n", "\n");
     let begin = async |element: &Element| {
+        tab.about_to_change()?;
         tab.ask_about::<Begun>(element, "beginText", json!({"text": text, "replace": entry.replace})).await
     };
     let (element, begun) = match &entry.target {
@@ -150,7 +151,15 @@ async fn send_text(action: &Action<'_>, doc: &Doc, text: &str, by_keys: bool, re
             // What no key of a keyboard types goes in as an input method's text does, so that emoji stay whole.
             let characters: Vec<char> = text.chars().collect();
             let has_key = |character: &char| character.is_ascii() && !character.is_control();
+            let mut typed = 0;
             for run in characters.chunk_by(|one, next| !has_key(one) && !has_key(next)) {
+                if action.is_leaving() {
+                    refuse!(
+                        "The page began to navigate after {typed} of {} characters, so the rest were not typed.",
+                        characters.len()
+                    );
+                }
+                typed += run.len();
                 match run {
                     [character] if has_key(character) => action.key(doc, &Key::typing(*character)).await?,
                     _ => insert(&run.iter().collect::<String>()).await?,

@@ -117,6 +117,7 @@ async fn upload(call: &Call, args: UploadArgs) -> Result<Output> {
 
 /// Whether an input took the files. A dialog can only have come from its change handler.
 async fn set_files(tab: &Tab<'_>, doc: &Doc, args: Value) -> Result<bool> {
+    tab.about_to_change()?;
     match tab.ask_in::<Value>(doc, "setFiles", args).await {
         Err(Error { kind: Kind::Dialog, .. }) => Ok(true),
         reply => Ok(text_at(&reply?, "/via") == "input"),
@@ -145,10 +146,13 @@ async fn give(action: &mut Action<'_>, target: &Target, files: &Value) -> Result
         tab.ask_about::<Line>(&element, "describe", json!({})).await?.role.as_str(),
         "button" | "link" | "menuitem"
     );
-    let drop_on = async |element: &Element| match tab.ask_about::<bool>(element, "dropFiles", files.clone()).await {
-        // Only the page's handler of the drop can have opened it.
-        Err(Error { kind: Kind::Dialog, .. }) => Ok(true),
-        outcome => outcome,
+    let drop_on = async |element: &Element| {
+        tab.about_to_change()?;
+        match tab.ask_about::<bool>(element, "dropFiles", files.clone()).await {
+            // Only the page's handler of the drop can have opened it.
+            Err(Error { kind: Kind::Dialog, .. }) => Ok(true),
+            outcome => outcome,
+        }
     };
     if !is_button && action.when_ready(target, drop_on).await?.1 {
         return Ok(());

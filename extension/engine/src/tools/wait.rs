@@ -3,6 +3,7 @@
 use super::navigation::LoadState;
 use super::prelude::*;
 use crate::browser::Patience;
+use crate::page::frames::FRAME_ANSWER_MS;
 
 const MAX_MS: u64 = 30_000;
 
@@ -123,8 +124,12 @@ async fn wait(call: &Call, args: WaitArgs) -> Result<Output> {
     let tab = call.tab_out_of_turn().await?;
     let patience = Patience::new(&call.browser, limit);
     loop {
+        let asked_at = patience.elapsed();
         let fields = match condition.look(&tab).await {
-            Ok(None) if gone => Some(json!({"gone": true})),
+            // A frame that did not answer may still show it.
+            Ok(None) if gone && patience.elapsed().saturating_sub(asked_at) < FRAME_ANSWER_MS => {
+                Some(json!({"gone": true}))
+            }
             Ok(found) => found.filter(|_| !gone),
             // The page is between documents.
             Err(Error { kind: Kind::Unloaded | Kind::Unscriptable | Kind::Stale, .. }) if !patience.is_spent() => None,
@@ -132,6 +137,7 @@ async fn wait(call: &Call, args: WaitArgs) -> Result<Output> {
         };
         if let Some(Value::Object(mut fields)) = fields {
             fields.extend([("elapsed".into(), patience.elapsed().into()), ("tabId".into(), tab.id.into())]);
+            tab.whereabouts().await?;
             tab.note_happenings().await;
             return Ok(Output::json(fields.into()));
         }

@@ -75,8 +75,8 @@ export function arm(target: Element): void {
   for (const type of PRESS_EVENTS) window.addEventListener(type, onPress, { capture: true, passive: false });
 }
 
-export function pressOutcome(): Pick<Settled, 'missed' | 'unpressed'> {
-  if (guard?.missed) return { missed: guard.missed };
+export function pressOutcome(): Pick<Settled, 'missed' | 'slipped' | 'unpressed'> {
+  if (guard?.missed) return { missed: guard.missed, ...(guard.released && { slipped: true }) };
   return guard && !guard.press ? { unpressed: true } : {};
 }
 

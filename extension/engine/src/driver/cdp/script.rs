@@ -85,11 +85,19 @@ fn thrown(reply: &Value) -> Result<()> {
 pub async fn evaluate(tab: &Tab<'_>, frame: FrameId, code: &str, args: &Value) -> Result<Option<Value>> {
     let context =
         if frame == TOP_FRAME { None } else { Some(context_of(tab, &tab.page_state(frame).await?.0).await?.1) };
+    // The top frame may move on before the script arrives, to an origin that was never checked.
+    let checked =
+        json!(url::Url::parse(&tab.info.url).map_or_else(|_| "null".into(), |url| url.origin().ascii_serialization()));
+    let guard = if context.is_some() {
+        String::new()
+    } else {
+        format!("if (location.origin !== {checked}) throw 'before it ran: the tab had moved to another site';")
+    };
     let session = context.as_ref().and_then(|context| context.session.clone());
     let command = async |limit, method, params| {
         tab.guarded(limit, send(tab.browser, tab.id, session.as_deref(), method, params)).await
     };
-    let mut params = json!({"expression": format!("(async (__args) => {{{code}\n}})({args})"), "awaitPromise": true, "userGesture": true});
+    let mut params = json!({"expression": format!("{guard}(async (__args) => {{{code}\n}})({args})"), "awaitPromise": true, "userGesture": true});
     if let (Some(params), Some(context)) = (params.as_object_mut(), &context) {
         params.insert("contextId".into(), context.id.into());
     }

@@ -29,6 +29,17 @@ pub fn remember_password(tab: &TabState, password: &str) {
     known.push(password.to_owned());
 }
 
+/// The passwords known in any tab, as a form that is sent by GET puts them in an address.
+pub fn passwords_in_addresses(engine: &crate::Engine) -> Vec<String> {
+    let of_tab = |tab: &TabState| tab.slots.get::<Known>().borrow().0.items.iter().cloned().collect::<Vec<_>>();
+    let known = engine
+        .tab_states()
+        .into_iter()
+        .flat_map(|tab| of_tab(&tab))
+        .filter(|password| password.len() >= SHORTEST_PASSWORD);
+    known.map(|password| form_urlencoded::byte_serialize(password.as_bytes()).collect()).collect()
+}
+
 fn is_secret_name(name: &str) -> bool {
     let mut spaced = String::with_capacity(name.len());
     let mut after_lowercase = false;

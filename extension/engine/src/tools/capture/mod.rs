@@ -18,7 +18,7 @@ mod sockets;
 mod throttle;
 mod traffic;
 
-pub use mask::remember_password;
+pub use mask::{passwords_in_addresses, remember_password};
 
 use super::Family;
 
