@@ -91,6 +91,19 @@ export default (test, { hasDebugger }) => {
     await t.saw("later", [false, true, false, false]);
   });
 
+  test("a page that may ask for the location gets the emulated one", async (t) => {
+    await t.open(`<button onclick="navigator.geolocation.getCurrentPosition(({ coords }) => report('place', [coords.latitude, coords.longitude]))">Locate</button>`);
+    assert.match(await t.fails("set", { property: "geo", latitude: 91, longitude: 0 }), /from -90 to 90/);
+    await t.ok("set", { property: "geo", latitude: -33.5, longitude: 151.25 });
+    await t.ok("perms", { action: "grant", permissions: ["geolocation"] });
+    try {
+      await t.on("click", "Locate");
+      await t.saw("place", [-33.5, 151.25]);
+    } finally {
+      await t.ok("perms", { action: "reset", permissions: ["geolocation"] });
+    }
+  });
+
   const layouts = {
     "fits the phone": FITTED + target(300, 1500),
     "has no viewport meta": target(900, 3000),
