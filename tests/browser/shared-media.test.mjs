@@ -82,10 +82,13 @@ for (const action of ["screen", "window"]) {
   test(`${action} records what the person shares in the picker`, async (t) => {
     await t.open(`<body style="background: #0f0">`);
     await t.ok("screenshot");
-    assert.equal((await t.ok("record", { action })).json.via, "picker");
-    await until(async () => (await t.ok("record")).json.frames > 3, "frames");
-    const { json } = await t.ok("record", { action: "stop" });
-    assert.equal(json.mode, action);
-    assert.ok((await (await filmOf(t.stack, json)).colours()).includes("green"));
+    // Nothing tells when the display has caught up with the page, so it is filmed until it has.
+    await until(async () => {
+      assert.equal((await t.ok("record", { action })).json.via, "picker");
+      await until(async () => (await t.ok("record")).json.frames > 3, "frames");
+      const { json } = await t.ok("record", { action: "stop" });
+      assert.equal(json.mode, action);
+      return (await (await filmOf(t.stack, json)).colours()).includes("green");
+    }, "a film of the green page");
   });
 }

@@ -41,7 +41,8 @@ export async function startScene(stack, { via = "local", name } = {}) {
     /** Opens such a page in a new tab, and gives the tab's id. */
     open: async (html, options) => (await agent.ok("navigate", { url: scene.page(html, options) })).json.tab_id,
     see: async (args) => (await agent.ok("snapshot", args)).text,
-    ref: async (label) => refIn(await scene.see(), label),
+    /** Waits for the element, since its frame may still be loading. */
+    ref: (label) => until(async () => refIn(await scene.see(), label), `a ref for ${label}`),
     /** Calls a tool on the element of that name. */
     on: async (tool, label, args) => agent.ok(tool, { ref: await scene.ref(label), ...args }),
     /** Waits until the page's latest report under `key` is `value`. */

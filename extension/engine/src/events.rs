@@ -87,17 +87,20 @@ impl Engine {
         });
     }
 
-    /// Without the debugger a download names no tab, so it goes to the tab that is acting on the site it came from.
+    /// Without the debugger a download names no tab, so it goes to the tab that is acting on the site it came from,
+    /// unless that could be several callers.
     fn download_began(&self, item: &Value) {
         let url = text_at(item, "/url");
         let origin = |address: &str| url::Url::parse(address).ok().map(|url| url.origin());
         let sources = [origin(url), origin(text_at(item, "/referrer"))];
         let tabs = self.tab_states();
-        let source = tabs.iter().filter(|tab| !tab.attached.get() && tab.acting.get() > 0).find(|tab| {
+        let mut candidates = tabs.iter().filter(|tab| !tab.attached.get() && tab.acting.get() > 0).filter(|tab| {
             let page = origin(&tab.navigation.borrow().url);
             url.starts_with("data:") || (page.is_some() && sources.contains(&page))
         });
-        if let Some(tab) = source {
+        if let Some(tab) = candidates.next()
+            && candidates.all(|other| other.acted_by == tab.acted_by)
+        {
             let filename = text_at(item, "/filename").rsplit(['/', '\\']).next().unwrap_or_default();
             self.download_from(tab, url, filename);
         }
@@ -149,6 +152,7 @@ impl Engine {
         if tab.driven_by.take().is_none() {
             return;
         }
+        tab.acted_by.take();
         tab.instrumented.set(false);
         tab.happenings.take();
         tab.changed.raise();

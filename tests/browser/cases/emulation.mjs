@@ -81,11 +81,13 @@ export default (test, { hasDebugger }) => {
     for (const wanted of ["/page/4", "/page/5", "/first"]) {
       assert.equal((await until(() => t.site.requests.find(({ path }) => path === wanted), wanted)).headers["x-team"], "blue", wanted);
     }
+    await t.ref("Ask");
     await t.ok("set", { property: "offline", offline: true });
     await t.on("click", "Ask");
     await until(async () => (await t.see()).includes("cut off"), "the request to fail");
     assert.match(await t.fails("set", { property: "headers", headers: { "X-A": "b\r\nX-B: c" } }), /one line/);
     assert.match(await t.fails("set", { property: "headers", headers: { Host: "a" } }), /does not let/);
+    await t.fails("set", { property: "headers", headers: { Origin: "http://a" } });
     await t.ok("emulate", { action: "clear" });
     assert.deepEqual(await ask(), [undefined, undefined, false]);
     await t.saw("later", [false, true, false, false]);

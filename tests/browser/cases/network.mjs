@@ -42,7 +42,7 @@ function captureCases(test) {
     const init = { method: "PUT", headers: { authorization: "Bearer SECRET-header" }, body: `{"password":"SECRET-json","n":1}` };
     await fetched(t, "/absent", { init });
     await t.on("fill", "Word", { text: "SECRET typed&", press_enter: true });
-    assert.match(seen(t, "/login")[0].body, /SECRET/);
+    assert.match((await until(() => seen(t, "/login")[0])).body, /SECRET/);
     const result = await until(async () => {
       const har = await t.ok("har");
       return har.json.har.log.entries.some(({ request }) => request.url.endsWith("/login") && request.cookies.length > 0) && har;

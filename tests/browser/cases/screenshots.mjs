@@ -16,12 +16,16 @@ export default (test, { browser }) => {
     await t.open(`${PLAIN}${band("#000", 1500)}${tile("outer", "#f00", "#ff0")}${band("#000", 1500)}
       <iframe src="${inner}" style="margin-left: 70px; border: 9px solid #000; width: 400px; height: 300px"></iframe>${band("#000", 1500)}`);
     for (const [selector, left, right] of [["#outer", "red", "yellow"], ["#inner", "green", "blue"]]) {
-      const picture = await screenshot(t, { selector });
-      assert.deepEqual([picture.width, picture.height], [200, 80]);
-      for (const y of [3, 76]) {
-        picture.expect(3, y, left);
-        picture.expect(196, y, right);
-      }
+      // A cross-site frame is drawn by another process, in its own time.
+      await t.until(async () => {
+        const picture = await screenshot(t, { selector });
+        assert.deepEqual([picture.width, picture.height], [200, 80]);
+        for (const y of [3, 76]) {
+          picture.expect(3, y, left);
+          picture.expect(196, y, right);
+        }
+        return true;
+      }, `a picture of ${selector}`);
     }
     const part = await screenshot(t, { selector: "#tall" });
     assert.equal(part.height, 300);
@@ -64,9 +68,12 @@ export default (test, { browser }) => {
     const frame = (name, x) => `<iframe src="${t.site.crossSite(t.page(button(name, 50, 50)))}" style="position: absolute; left: ${x}px; top: 200px; border: 0"></iframe>`;
     await t.open(`${button("Outer", 50, 50)}${frame("Inner", 0)}${frame("Covered", 400)}
       <div style="position: absolute; left: 400px; top: 200px; width: 300px; height: 150px; background: #fff"></div>`);
-    const picture = await screenshot(t, { labels: true });
+    let picture;
     const tagged = (x, y) => picture.count(LABEL, [x, y - 15, 40, 15]);
-    assert.ok(tagged(50, 50) > 40 && tagged(50, 250) > 40, "a tag above each control");
+    await t.until(async () => {
+      picture = await screenshot(t, { labels: true });
+      return tagged(50, 50) > 40 && tagged(50, 250) > 40;
+    }, "a tag above each control");
     assert.equal(tagged(450, 250), 0);
     assert.equal((await screenshot(t)).count(LABEL), 0);
     await t.ok("click", { ref: refIn(await t.see(), "Inner") });

@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 /// How long an action waits for what it started. Past that, it is probably a long poll.
 const SETTLE_MS: u64 = 4000;
 /// How long a tab, download or navigation that the page announced may take to begin.
-const ANNOUNCED_MS: u64 = 1500;
+const ANNOUNCED_MS: u64 = 4000;
 /// A press that keeps missing is given up on.
 const PRESS_TRIES: usize = 6;
 

@@ -17,7 +17,7 @@ const CONTENT_MS: u64 = 1500;
 /// Browsers leave some events out, so the tab is also asked this often.
 const CHECK_MS: u64 = 150;
 /// How long after an aborted navigation its download may begin.
-const DOWNLOAD_MS: u64 = 600;
+const DOWNLOAD_MS: u64 = 3000;
 
 /// Where a tab's counters stood before something was done to it.
 #[derive(Clone, Debug)]

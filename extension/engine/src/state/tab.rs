@@ -55,6 +55,8 @@ pub struct TabState {
     pub last_used: Cell<u64>,
     /// The key of the caller that last used the tab, until the tab falls idle.
     pub driven_by: RefCell<Option<String>>,
+    /// The last that acted, and so owns what the tab downloads. Reading a tab claims nothing.
+    pub acted_by: RefCell<Option<String>>,
     pub attached: Cell<bool>,
     /// Whether the scripting driver has the tab, so that each new document is instrumented.
     pub instrumented: Cell<bool>,

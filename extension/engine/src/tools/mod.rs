@@ -145,6 +145,7 @@ pub fn observers() -> impl Iterator<Item = &'static dyn Observer> {
 }
 
 pub async fn before_acting(tab: &Tab<'_>) {
+    tab.state.acted_by.replace(Some(tab.call.caller.key.clone()));
     for observer in observers() {
         observer.before_acting(tab).await;
     }

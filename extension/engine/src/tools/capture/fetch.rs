@@ -209,24 +209,26 @@ pub async fn let_load(tab: &Tab<'_>) {
 }
 
 /// Completes a reply that is to stand in for a paused response with that response's body.
-async fn add_own_body(browser: &Browser, tab: TabId, session: &Session, reply: &mut Value) {
+async fn add_own_body(browser: &Browser, tab: TabId, session: &Session, reply: &mut Value) -> bool {
     let request = json!({"requestId": reply.get("requestId")});
     let read = cdp::send(browser, tab, session.as_deref(), "Fetch.getResponseBody", request).await;
     if let (Ok(read), Some(reply)) = (read, reply.as_object_mut()) {
         let (body, is_encoded) = (text_at(&read, "/body"), read.get("base64Encoded").is_some_and(|flag| flag == true));
         reply.insert("body".into(), if is_encoded { body.into() } else { STANDARD.encode(body).into() });
+        return true;
     }
+    // A redirect has no body to read.
+    reply.get("responseCode").and_then(Value::as_u64).is_some_and(|status| (300..400).contains(&status))
 }
 
 fn send_soon(engine: &Engine, tab: &TabState, session: Session, (method, mut params): Command) {
     let (browser, tab) = (engine.browser.clone(), tab.id);
     engine.browser.spawn(async move {
         let failure = json!({"requestId": params.get("requestId"), "errorReason": Reason::Failed});
-        if method == "Fetch.fulfillRequest" && params.get("body").is_none() {
-            add_own_body(&browser, tab, &session, &mut params).await;
-        }
+        let lacks_body = method == "Fetch.fulfillRequest" && params.get("body").is_none();
+        let is_whole = !lacks_body || add_own_body(&browser, tab, &session, &mut params).await;
         // A request whose answer the browser refuses must not hang, nor pass as if no rule applied.
-        if cdp::send(&browser, tab, session.as_deref(), method, params).await.is_err() {
+        if !is_whole || cdp::send(&browser, tab, session.as_deref(), method, params).await.is_err() {
             cdp::send(&browser, tab, session.as_deref(), "Fetch.failRequest", failure).await.ok();
         }
     });

@@ -78,9 +78,7 @@ impl InterceptArgs {
     fn reply(&self, call: &Call, status: u64) -> Result<Reply> {
         let mut headers = Edits::read(self.headers.clone())?;
         headers.0.extend(Edits::read(self.response_headers.clone())?.0);
-        if let Some(target) = header(&headers.0, "location").filter(|target| url::Url::parse(target).is_ok()) {
-            call.engine.destination(target)?;
-        }
+        check_redirect(call, &headers)?;
         let reply =
             Reply::new(status, self.body.as_deref().unwrap_or_default(), self.content_type.as_deref(), headers)?;
         if reply.was_base64 {
@@ -89,14 +87,22 @@ impl InterceptArgs {
         Ok(reply)
     }
 
-    fn alteration(&self) -> Result<Effect> {
+    fn alteration(&self, call: &Call) -> Result<Effect> {
         let (request, response) =
             (Edits::read_for_request(self.headers.clone())?, Edits::read(self.response_headers.clone())?);
         if (request.0.is_empty() && response.0.is_empty()) || self.body.is_some() || self.status.is_some() {
             refuse!("alter takes `headers` or `response_headers`. For another status or body, use mock.");
         }
+        check_redirect(call, &response)?;
         Ok(Effect::Alter { request, response })
     }
+}
+
+/// A relative address stays on its own site, for which any base will do.
+fn check_redirect(call: &Call, headers: &Edits) -> Result<()> {
+    let resolved = header(&headers.0, "location")
+        .and_then(|target| url::Url::parse("http://base.invalid").ok()?.join(target).ok());
+    resolved.map_or(Ok(()), |target| call.engine.destination(target.as_str()).map(drop))
 }
 
 async fn intercept(call: &Call, args: InterceptArgs) -> Result<Output> {
@@ -106,7 +112,7 @@ async fn intercept(call: &Call, args: InterceptArgs) -> Result<Output> {
             add_rule(&tab, &args, Effect::Mock(args.reply(call, args.status.unwrap_or(200))?)).await?
         }
         InterceptAction::Block => add_rule(&tab, &args, Effect::Block(args.reason()?)).await?,
-        InterceptAction::Alter => add_rule(&tab, &args, args.alteration()?).await?,
+        InterceptAction::Alter => add_rule(&tab, &args, args.alteration(call)?).await?,
         InterceptAction::Enable => {
             change(&tab, |state| Ok(state.pausing.replace(args.patterns()))).await?;
             overview(&tab, false)

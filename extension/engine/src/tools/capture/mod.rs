@@ -19,6 +19,7 @@ mod throttle;
 mod traffic;
 
 pub use mask::{passwords_in_addresses, remember_password};
+pub use throttle::forget_throttling;
 
 use super::Family;
 

@@ -77,6 +77,12 @@ pub const THROTTLE: Tool = tool! {
     effect: Adjusts, on: Tab, needs: ["debugger"], run: throttle(ThrottleArgs),
 };
 
+/// `set offline` replaces the same setting of the browser's.
+pub fn forget_throttling(tab: &TabState) {
+    tab.debugger_slots.get::<Conditions>().take();
+    set_hold(tab, "throttling", false);
+}
+
 async fn throttle(call: &Call, args: ThrottleArgs) -> Result<Output> {
     let is_custom = args.latency.is_some() || args.download_throughput.is_some() || args.upload_throughput.is_some();
     let name = match args.preset {
@@ -98,6 +104,7 @@ async fn throttle(call: &Call, args: ThrottleArgs) -> Result<Output> {
     if let Some(obstacle) = tab.obstacle() {
         return Err(obstacle);
     }
+    crate::tools::control::end_offline(&tab).await?;
     tab.state.debugger_slots.get::<Conditions>().replace(wanted);
     set_hold(&tab.state, "throttling", wanted != Conditions::default());
     configure(&tab, vec![wanted.command()]).await?;

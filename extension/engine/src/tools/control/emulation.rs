@@ -7,8 +7,18 @@ use crate::tools::prelude::*;
 const MAX_SIDE: u64 = 10_000;
 const MAX_PIXEL_RATIO: f64 = 10.0;
 /// The network stack writes these itself, and drops or fails on a request's own.
-const RESERVED_HEADERS: &[&str] =
-    &["connection", "content-length", "cookie2", "host", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"];
+const RESERVED_HEADERS: &[&str] = &[
+    "connection",
+    "content-length",
+    "cookie2",
+    "host",
+    "origin",
+    "keep-alive",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
 
 struct Screen {
     width: Option<u64>,
@@ -193,6 +203,7 @@ async fn set(call: &Call, args: SetArgs) -> Result<Output> {
             json!({"tabId": tab.id, "geolocation": {"latitude": latitude, "longitude": longitude}})
         }
         Property::Offline => {
+            crate::tools::capture::forget_throttling(&tab.state);
             // Sent in either case, since throttle can also have taken the tab offline.
             apply(&tab, Aspect::Offline, Some(overrides::connection(args.offline))).await?;
             if !args.offline {

@@ -14,3 +14,7 @@ pub const FAMILY: Family = Family {
     tools: &[emulation::EMULATE, emulation::SET, touch::TOUCH, webauthn::WEBAUTHN],
     observers: &[&overrides::NewFrames, &authenticator::Guard],
 };
+
+pub async fn end_offline(tab: &crate::tab::Tab<'_>) -> crate::error::Result<()> {
+    overrides::apply(tab, overrides::Aspect::Offline, None).await
+}

@@ -12,6 +12,8 @@ use serde::Deserialize;
 use url::Url;
 
 const LISTED: usize = 20;
+/// How long the browser may take to list a download that has begun.
+const LISTED_MS: u64 = 10_000;
 /// An older download is not what `wait` is waiting for.
 const RECENT_MS: u64 = 5 * 60_000;
 /// Kept back from the call's time for copying the file.
@@ -143,7 +145,9 @@ async fn finished(call: &Call, only_new: bool, timeout: u64) -> Result<Item> {
         let is_recent = |claim: &Claim| now.saturating_sub(claim.at) < RECENT_MS;
         let wanted: Vec<_> = all.iter().filter(|claim| !(only_new && claim.reported)).collect();
         let mut running = None;
-        match wanted.first() {
+        // A claim that the browser never lists must not hide an earlier download for long.
+        let is_due = |claim: &&&Claim| claim.id.is_some() || now.saturating_sub(claim.at) < LISTED_MS;
+        match wanted.iter().find(is_due).or(wanted.first()) {
             None if !only_new => {
                 refuse!("Your tabs have downloaded nothing. Use action=wait for one that is yet to start.")
             }

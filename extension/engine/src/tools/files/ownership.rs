@@ -37,7 +37,7 @@ fn comparable(url: &str) -> String {
 
 impl Claim {
     fn on(tab: &TabState, url: &str, at: u64, certain: bool) -> Option<Self> {
-        let caller = tab.driven_by.borrow().clone()?;
+        let caller = tab.acted_by.borrow().clone()?;
         Some(Self { caller, tab: tab.id, url: comparable(url), at, certain, id: None, reported: false })
     }
 
@@ -91,7 +91,7 @@ fn record(engine: &Engine, change: impl AsyncFnOnce(&mut Claims) + 'static) {
     });
 }
 
-/// The tab that a download came from, if every tab on its site is driven by the same caller.
+/// The tab that a download came from, if every tab on its site was last acted in by the same caller.
 async fn only_possible_source(engine: &Engine, item: &Value) -> Option<Rc<TabState>> {
     let origin = |address: &str| Some(Url::parse(address).ok()?.origin());
     let url = text_at(item, "/url");
@@ -101,7 +101,7 @@ async fn only_possible_source(engine: &Engine, item: &Value) -> Option<Rc<TabSta
     let on_site: Vec<_> = on_site.map(|tab| engine.known_tab(tab.id)).collect::<Option<_>>()?;
     // The debugger would have seen a download of its own tab.
     let latest = on_site.iter().filter(|tab| !tab.attached.get()).max_by_key(|tab| tab.last_used.get())?;
-    on_site.iter().all(|tab| tab.driven_by == latest.driven_by).then(|| latest.clone())
+    on_site.iter().all(|tab| tab.acted_by == latest.acted_by).then(|| latest.clone())
 }
 
 pub struct Watcher;
@@ -148,7 +148,7 @@ mod tests {
 
     fn claims(made: &[(&str, bool)]) -> Claims {
         let claim = |(caller, certain): &(&str, bool)| {
-            let tab = TabState { driven_by: Some((*caller).to_owned()).into(), ..TabState::default() };
+            let tab = TabState { acted_by: Some((*caller).to_owned()).into(), ..TabState::default() };
             Claim::on(&tab, "https://a.example/export#top", 1000, *certain).unwrap()
         };
         Claims(made.iter().map(claim).collect())
