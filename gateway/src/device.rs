@@ -95,7 +95,7 @@ impl DurableObject for Device {
                 if action == "delete" {
                     return respond(driver.run(|relay, now| relay.delete(&head, now)));
                 }
-                let reply = driver.post(&head, parts.next().unwrap_or_default());
+                let reply = driver.post(&head, parts.next().unwrap_or_default(), &request);
                 // Many calls may wait at once, and the isolate's memory is shared.
                 drop(bytes);
                 reply.await

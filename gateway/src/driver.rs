@@ -1,20 +1,19 @@
 //! Carries out the relay core's outputs inside a Durable Object.
 
-use crate::runtime::{Timer, now, random_seed, respond};
+use crate::runtime::{Timer, now, random_seed};
 use crate::settings;
 use crate::table::Table;
-use browser_mcp_protocol::http::{self, Head};
+use crate::transport::Client;
+use browser_mcp_protocol::http::Head;
 use browser_mcp_protocol::relay::{ClientEvent, Config, ExchangeId, Output, Relay, SocketId};
 use browser_mcp_protocol::tunnel::{KEEPALIVE, KEEPALIVE_ACK};
-use futures::StreamExt;
-use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use futures::future::ready;
+use futures::channel::mpsc::{self, UnboundedSender};
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 use worker::worker_sys::WebSocketRequestResponsePair;
-use worker::{Env, Error, Headers, Response, Result, State, WebSocket, WebSocketPair, console_error};
+use worker::{Env, Request, Response, Result, State, WebSocket, WebSocketPair, console_error};
 
 const CATALOGUE: &str = include_str!("../../extension/catalogue.json");
 
@@ -75,10 +74,27 @@ impl Driver {
         Response::from_websocket(pair.client)
     }
 
-    pub fn post(self: &Rc<Self>, head: &Head, body: &[u8]) -> impl Future<Output = Result<Response>> + use<> {
+    /// Serves any request but a DELETE.
+    pub fn post(
+        self: &Rc<Self>,
+        head: &Head,
+        body: &[u8],
+        request: &Request,
+    ) -> impl Future<Output = Result<Response>> + use<> {
         let (sender, events) = mpsc::unbounded();
-        self.run(|relay, now| self.clients.borrow_mut().insert(relay.post(head, body, now), sender));
-        reply(events)
+        let exchange = self.run(|relay, now| {
+            let exchange = relay.request(head, body, now);
+            self.clients.borrow_mut().insert(exchange, sender);
+            exchange
+        });
+        Client::new(self.clone(), exchange, events, request).reply()
+    }
+
+    /// Does nothing once the exchange is over.
+    pub fn hang_up(self: &Rc<Self>, exchange: ExchangeId) {
+        if self.clients.borrow_mut().remove(&exchange).is_some() {
+            self.run(|relay, now| relay.hang_up(exchange, now));
+        }
     }
 
     fn flush(self: &Rc<Self>) {
@@ -130,15 +146,4 @@ impl Driver {
         };
         *timer = deadline.map(|deadline| Timer::at(deadline, fire));
     }
-}
-
-async fn reply(mut events: UnboundedReceiver<ClientEvent>) -> Result<Response> {
-    if let Some(ClientEvent::Response(response)) = events.next().await {
-        return respond(response);
-    }
-    let stream = events.filter_map(|event| match event {
-        ClientEvent::Message(message) => ready(Some(Ok::<_, Error>(http::event(&message)))),
-        _ => ready(None),
-    });
-    Response::builder().with_headers(Headers::from_iter(http::STREAM_HEADERS)).from_stream(stream)
 }

@@ -11,6 +11,7 @@ mod routes;
 mod runtime;
 mod settings;
 mod table;
+mod transport;
 
 use browser_mcp_protocol::http;
 use worker::{Context, Env, Request, Response, Result, console_error, event};

@@ -5,6 +5,7 @@ use crate::device::DeviceStub;
 use crate::directory;
 use crate::runtime::{header, respond};
 use crate::settings::Settings;
+use crate::transport;
 use browser_mcp_protocol::http::{self, Head};
 use browser_mcp_protocol::tunnel::is_device_id;
 use futures::StreamExt;
@@ -32,7 +33,7 @@ pub async fn serve(mut request: Request, env: &Env) -> Result<Response> {
     let mut incoming = Incoming { credentials: Credentials::read(&request, &url), request, url, settings, env };
     let route = path.trim_matches('/');
     let response = match route.split_once('/').unwrap_or((route, "")) {
-        ("mcp", id) => incoming.mcp(id).await,
+        ("mcp" | "sse" | "messages", _) => incoming.mcp(&transport::locate(&incoming.url).0).await,
         ("ws", "") => incoming.tunnel(&incoming.query("deviceId").unwrap_or_default()).await,
         ("ws", id) => incoming.tunnel(id).await,
         ("devices", "") => respond(incoming.devices().await?),
@@ -74,18 +75,20 @@ impl Incoming<'_> {
         };
         let mut head = Head::new(|name| header(&self.request, name), self.query("tools").as_deref(), grant);
         head.device_token = self.settings.device_token(id).cloned();
+        head.route = transport::locate(&self.url).1;
+        if let Some(refusal) = head.route.refuse_method(self.request.method().as_ref()) {
+            return respond(refusal);
+        }
         let device = DeviceStub::new(self.env, id)?;
         match self.request.method() {
-            Method::Post => {
+            Method::Delete => device.delete(&head).await,
+            _ => {
                 let limit = self.settings.limits.max_body_bytes;
                 match read_body(&mut self.request, limit).await? {
                     Some(body) => device.post(&head, &body).await,
                     None => respond(http::Response::too_large(limit)),
                 }
             }
-            Method::Delete => device.delete(&head).await,
-            // An idle listening stream would keep the device's object awake, and billed.
-            _ => respond(http::Response::method_not_allowed("POST, DELETE")),
         }
     }
 

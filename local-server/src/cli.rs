@@ -77,7 +77,8 @@ impl Cli {
 }
 
 pub fn limits() -> Result<Limits> {
-    Limits { max_body_bytes: MAX_BODY_BYTES, ..Limits::default() }
+    // An idle stream costs nothing here.
+    Limits { max_body_bytes: MAX_BODY_BYTES, stream_idle_ms: None, ..Limits::default() }
         .with_variables(|name| std::env::var(name).ok())
         .map_err(anyhow::Error::msg)
 }

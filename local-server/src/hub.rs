@@ -34,6 +34,23 @@ struct Inner {
     deadline: Option<u64>,
 }
 
+/// The HTTP end of an exchange. Dropping it early tells the core that the client has left.
+pub struct Client {
+    hub: Arc<Hub>,
+    exchange: ExchangeId,
+    pub events: UnboundedReceiver<ClientEvent>,
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.hub.with(|inner| {
+            if inner.clients.remove(&self.exchange).is_some() {
+                inner.relay.hang_up(self.exchange, now());
+            }
+        });
+    }
+}
+
 impl Hub {
     pub fn start(limits: Limits, state: StateDir, services: Services) -> Result<Arc<Self>> {
         let config = Config {
@@ -60,10 +77,14 @@ impl Hub {
         self.with(|inner| step(&mut inner.relay, now()))
     }
 
-    pub fn post(&self, head: &Head, body: &[u8]) -> UnboundedReceiver<ClientEvent> {
+    pub fn request(self: &Arc<Self>, head: &Head, body: &[u8]) -> Client {
         let (sender, events) = unbounded_channel();
-        self.with(|inner| inner.clients.insert(inner.relay.post(head, body, now()), sender));
-        events
+        let exchange = self.with(|inner| {
+            let exchange = inner.relay.request(head, body, now());
+            inner.clients.insert(exchange, sender);
+            exchange
+        });
+        Client { hub: self.clone(), exchange, events }
     }
 
     /// Returns the messages to write to the new socket.

@@ -7,13 +7,15 @@ use serde_json::{Value, json};
 
 pub const SESSION_HEADER: &str = "mcp-session-id";
 pub const REVISION_HEADER: &str = "mcp-protocol-version";
+pub const METHOD_HEADER: &str = "mcp-method";
+pub const NAME_HEADER: &str = "mcp-name";
 pub const STREAM_HEADERS: [(&str, &str); 2] = [("content-type", "text/event-stream"), ("cache-control", "no-store")];
 /// For an origin that is allowed, beside `access-control-allow-origin`.
 pub const CORS_HEADERS: [(&str, &str); 5] = [
     ("access-control-allow-methods", "GET, POST, DELETE, OPTIONS"),
     (
         "access-control-allow-headers",
-        "authorization, content-type, mcp-protocol-version, mcp-session-id, x-device-token",
+        "authorization, content-type, mcp-method, mcp-name, mcp-protocol-version, mcp-session-id, x-device-token",
     ),
     ("access-control-expose-headers", SESSION_HEADER),
     ("access-control-max-age", "86400"),
@@ -22,11 +24,56 @@ pub const CORS_HEADERS: [(&str, &str); 5] = [
 /// How much of an oversize body a relay reads and drops, so that a client still sending can hear the refusal.
 pub const DRAIN_BYTES: usize = 64 << 20;
 
+/// Which of a device's URLs a request came to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Route {
+    /// `/mcp`.
+    #[default]
+    Streamable,
+    /// `/sse`. With the session's id after it, `endpoint` is the URL of its [`Route::Message`].
+    Listen {
+        endpoint: Secret,
+    },
+    /// `/messages`.
+    Message {
+        stream: String,
+    },
+    Download {
+        ticket: String,
+    },
+}
+
+impl Route {
+    /// The endpoint repeats the stream's query, which may hold the client's only copy of its token.
+    pub fn listen(messages_path: &str, query: Option<&str>) -> Self {
+        let kept =
+            query.unwrap_or_default().split('&').filter(|pair| !pair.is_empty() && !pair.starts_with("session="));
+        let query: String = kept.flat_map(|pair| [pair, "&"]).collect();
+        Self::Listen { endpoint: Secret::new(format!("{messages_path}?{query}session=")) }
+    }
+
+    /// The answer to a method that the route does not take.
+    pub fn refuse_method(&self, method: &str) -> Option<Response> {
+        let allowed = match self {
+            // No GET: an idle listening stream would keep a device's object awake, and billed.
+            Self::Streamable => "POST, DELETE",
+            Self::Message { .. } => "POST",
+            Self::Listen { .. } | Self::Download { .. } => "GET",
+        };
+        allowed.split(", ").all(|name| name != method).then(|| Response::method_not_allowed(allowed))
+    }
+}
+
 /// What matters in an authenticated request to an MCP URL, apart from its body.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Head {
+    pub route: Route,
     pub session: Option<String>,
     pub revision: Option<String>,
+    /// `Mcp-Method` and `Mcp-Name`.
+    pub method: Option<String>,
+    pub name: Option<String>,
     pub toolset: Option<String>,
     pub accepts_stream: bool,
     pub grant: Grant,
@@ -38,6 +85,9 @@ impl Head {
     pub fn new(header: impl Fn(&str) -> Option<String>, toolset: Option<&str>, grant: Grant) -> Self {
         let tidy = |value: &str| Some(value.trim().to_owned()).filter(|value| !value.is_empty());
         Self {
+            route: Route::Streamable,
+            method: header(METHOD_HEADER).as_deref().and_then(tidy),
+            name: header(NAME_HEADER).as_deref().and_then(tidy),
             session: header(SESSION_HEADER).as_deref().and_then(tidy),
             revision: header(REVISION_HEADER).as_deref().and_then(tidy),
             toolset: toolset.and_then(tidy).map(|name| name.to_ascii_lowercase()),
@@ -93,11 +143,6 @@ impl Response {
         self.headers.push((name, value.into()));
         self
     }
-}
-
-/// One JSON-RPC message as a server-sent event. Compact JSON holds no line break.
-pub fn event(message: &Value) -> String {
-    format!("event: message\ndata: {message}\n\n")
 }
 
 /// The token in an `Authorization` header.

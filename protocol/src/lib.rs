@@ -5,6 +5,7 @@ pub mod mcp;
 pub mod pairing;
 pub mod relay;
 mod secret;
+pub mod stateless;
 pub mod tunnel;
 
 pub use secret::Secret;

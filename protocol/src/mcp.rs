@@ -38,11 +38,34 @@ pub fn negotiate_revision(requested: Option<&str>) -> &'static str {
     REVISIONS.into_iter().find(|revision| Some(*revision) == requested).unwrap_or(LATEST_REVISION)
 }
 
+pub(crate) fn server_info() -> Value {
+    json!({"name": SERVER_NAME, "version": env!("CARGO_PKG_VERSION")})
+}
+
+/// Rewrites the content blocks that came after `revision`, as its clients reject a whole result over one.
+pub(crate) fn fit_content(revision: &str, response: &mut Value) {
+    let Some(Value::Array(blocks)) = response.pointer_mut("/result/content") else { return };
+    for block in blocks {
+        let field = |name| block.get(name).and_then(Value::as_str).unwrap_or_default();
+        *block = match field("type") {
+            "audio" if revision < "2025-03-26" => {
+                let resource =
+                    json!({"uri": "browser-mcp:audio", "mimeType": field("mimeType"), "blob": field("data")});
+                json!({"type": "resource", "resource": resource})
+            }
+            "resource_link" if revision < "2025-06-18" => {
+                json!({"type": "text", "text": format!("{}: {}", field("name"), field("uri"))})
+            }
+            _ => continue,
+        };
+    }
+}
+
 pub fn initialize_result(requested_revision: Option<&str>, instructions: &str) -> Value {
     json!({
         "protocolVersion": negotiate_revision(requested_revision),
         "capabilities": {"tools": {}},
-        "serverInfo": {"name": SERVER_NAME, "version": env!("CARGO_PKG_VERSION")},
+        "serverInfo": server_info(),
         "instructions": instructions,
     })
 }

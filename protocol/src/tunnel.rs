@@ -4,7 +4,7 @@
 
 use crate::Secret;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// The newest version of the negotiated tunnel. Both ends use the lower of their two.
 pub const VERSION: u32 = 1;
@@ -69,6 +69,19 @@ pub enum RelayFrame {
     SessionEnded {
         session: String,
     },
+    /// Asks for the file that a ticket names. Only an original device issues tickets.
+    DownloadStart {
+        id: String,
+        ticket: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        token: Option<Secret>,
+    },
+    DownloadPull {
+        id: String,
+    },
+    DownloadCancel {
+        id: String,
+    },
     #[serde(untagged)]
     Call(Box<Envelope>),
 }
@@ -118,6 +131,23 @@ pub enum DeviceFrame {
         data: String,
         last: bool,
     },
+    DownloadHead {
+        id: String,
+        status: u16,
+        #[serde(default)]
+        headers: Map<String, Value>,
+    },
+    /// Answers one [`RelayFrame::DownloadPull`], in base64.
+    DownloadChunk {
+        id: String,
+        #[serde(default)]
+        data: String,
+        #[serde(default)]
+        done: bool,
+    },
+    DownloadError {
+        id: String,
+    },
     #[serde(untagged)]
     Reply {
         id: String,
@@ -146,7 +176,7 @@ pub enum CallState {
     Unknown,
 }
 
-/// One JSON-RPC request or notification, as the client wrote it.
+/// One JSON-RPC request or notification, with its `params` as the client wrote them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Envelope {
     /// The relay's own id, never reused.

@@ -64,7 +64,11 @@ impl Guard {
             }
             _ => (is_trusted, self.token.as_ref()),
         };
-        if !is_allowed {
+        // A page's image or frame sends no Origin, and could otherwise hold every SSE session.
+        let is_embedded = origin.is_none()
+            && path.starts_with("/sse")
+            && header(request.headers(), "sec-fetch-site").is_some_and(|site| site.ends_with("-site"));
+        if !is_allowed || is_embedded {
             return Err(http::Response::error(403, "this Origin is not allowed; see --allow-origin"));
         }
         // A preflight never carries credentials.

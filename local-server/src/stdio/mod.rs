@@ -10,13 +10,14 @@ use crate::log;
 use crate::server::{Server, reachable};
 use crate::state::StateDir;
 use anyhow::{Context, Result};
-use browser_mcp_protocol::mcp;
+use browser_mcp_protocol::http::{METHOD_HEADER, NAME_HEADER, REVISION_HEADER};
+use browser_mcp_protocol::{mcp, stateless};
 use serde_json::Value;
 use std::io::{BufRead, ErrorKind, Read};
 use std::sync::Arc;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
-use tokio::task::JoinSet;
+use tokio::task::{AbortHandle, JoinSet};
 use upstream::Upstream;
 
 pub async fn run(cli: &Cli, state: &StateDir, stop: impl Future<Output = ()>) -> Result<()> {
@@ -63,8 +64,11 @@ async fn listen(cli: &Cli) -> Result<Option<TcpListener>> {
 async fn forward_lines(upstream: &Arc<Upstream>, limit: usize) {
     let mut lines = read_lines(limit);
     let mut running = JoinSet::new();
+    // The server cancels a stateless request when its connection drops.
+    let mut stateless: Vec<(Value, AbortHandle)> = Vec::new();
     while let Some(line) = lines.recv().await {
         while running.try_join_next().is_some() {}
+        stateless.retain(|(_, task)| !task.is_finished());
         let line = Line::new(line);
         if line.bytes.len() > limit {
             upstream::print(&line.failure(mcp::INVALID_REQUEST, &format!("A message is limited to {limit} bytes.")))
@@ -72,12 +76,15 @@ async fn forward_lines(upstream: &Arc<Upstream>, limit: usize) {
         } else if line.method.as_deref() == Some("initialize") {
             // What follows needs the session that this opens.
             upstream.forward(line).await;
+        } else if let Some((_, task)) = stateless.iter().find(|(id, _)| line.cancels.as_ref() == Some(id)) {
+            task.abort();
         } else if !line.bytes.is_empty() {
-            let upstream = upstream.clone();
-            running.spawn(async move { upstream.forward(line).await });
+            let (upstream, id) = (upstream.clone(), line.id.clone().filter(|_| line.is_stateless()));
+            let task = running.spawn(async move { upstream.forward(line).await });
+            stateless.extend(id.map(|id| (id, task)));
         }
     }
-    running.join_all().await;
+    while running.join_next().await.is_some() {}
 }
 
 /// Reads on a plain thread, as a blocked read in Tokio's pool would keep the process from exiting.
@@ -107,18 +114,35 @@ struct Line {
     bytes: hyper::body::Bytes,
     id: Option<Value>,
     method: Option<String>,
+    /// What a stateless request repeats in its headers.
+    headers: Vec<(&'static str, String)>,
+    /// The request that a cancellation names.
+    cancels: Option<Value>,
 }
 
 impl Line {
     fn new(bytes: Vec<u8>) -> Self {
-        #[derive(Default, serde::Deserialize)]
-        struct Header {
-            id: Option<Value>,
-            method: Option<String>,
-        }
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
-        let Header { id, method } = serde_json::from_slice(text).unwrap_or_default();
-        Self { bytes: text.to_vec().into(), id, method }
+        let message: Value = serde_json::from_slice(text).unwrap_or_default();
+        let method = message.get("method").and_then(Value::as_str);
+        let revision = stateless::revision_of(&message);
+        let headers =
+            [(REVISION_HEADER, revision), (METHOD_HEADER, method), (NAME_HEADER, stateless::name_of(&message))];
+        let encode = |(name, value)| Some((name, stateless::encode_header(revision.and(value)?)));
+        Self {
+            bytes: text.to_vec().into(),
+            id: message.get("id").filter(|id| !id.is_null()).cloned(),
+            method: method.map(String::from),
+            headers: headers.into_iter().filter_map(encode).collect(),
+            cancels: message
+                .pointer("/params/requestId")
+                .filter(|_| method == Some("notifications/cancelled"))
+                .cloned(),
+        }
+    }
+
+    fn is_stateless(&self) -> bool {
+        !self.headers.is_empty()
     }
 
     /// Notifications and responses get no answer, even on failure.
@@ -129,7 +153,13 @@ impl Line {
     fn failure(&self, code: i64, message: &str) -> Value {
         let id = self.id.as_ref().unwrap_or(&Value::Null);
         match self.method.as_deref() {
-            Some("tools/call") => mcp::tool_failure(id, message),
+            Some(method @ "tools/call") => {
+                let mut failure = mcp::tool_failure(id, message);
+                if self.is_stateless() {
+                    stateless::complete(method, &mut failure);
+                }
+                failure
+            }
             _ => mcp::error(id, code, message),
         }
     }

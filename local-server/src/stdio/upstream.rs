@@ -35,7 +35,7 @@ pub struct Upstream {
 
 struct Session {
     id: HeaderValue,
-    initialize: Bytes,
+    initialize: Line,
 }
 
 impl Upstream {
@@ -69,21 +69,21 @@ impl Upstream {
     pub async fn end_session(&self) {
         let end = async {
             let id = self.session.lock().await.take()?.id;
-            let request = self.request(Method::DELETE, Some(&id), Bytes::new()).ok()?;
+            let request = self.request(Method::DELETE, Some(&id), &Line::new(Vec::new())).ok()?;
             exchange(TcpStream::connect(self.address).await.ok()?, request).await.ok()
         };
         timeout(END_WITHIN, end).await.ok();
     }
 
     async fn try_forward(&self, line: &Line) -> Result<()> {
-        let session = self.session.lock().await.as_ref().map(|session| session.id.clone());
-        let mut response = self.post(session.as_ref(), line.bytes.clone()).await?;
+        let session = self.session.lock().await.as_ref().filter(|_| !line.is_stateless()).map(|it| it.id.clone());
+        let mut response = self.post(session.as_ref(), line).await?;
         if let Some(stale) = session.filter(|_| response.status() == StatusCode::NOT_FOUND) {
             // The request was refused unread, and a stdio client has no way to start a new session itself.
-            response = self.post(Some(&self.renew(&stale).await?), line.bytes.clone()).await?;
+            response = self.post(Some(&self.renew(&stale).await?), line).await?;
         }
         if let Some(id) = response.headers().get(SESSION_HEADER) {
-            *self.session.lock().await = Some(Session { id: id.clone(), initialize: line.bytes.clone() });
+            *self.session.lock().await = Some(Session { id: id.clone(), initialize: line.clone() });
         }
         if response.headers().get("content-type").is_some_and(|kind| kind == "text/event-stream") {
             return print_events(response.into_body()).await;
@@ -106,13 +106,13 @@ impl Upstream {
         let mut session = self.session.lock().await;
         let session = session.as_mut().context("The session has ended.")?;
         if session.id == stale {
-            let response = self.post(None, session.initialize.clone()).await?;
+            let response = self.post(None, &session.initialize).await?;
             session.id = response.headers().get(SESSION_HEADER).context("The server refused a new session.")?.clone();
         }
         Ok(session.id.clone())
     }
 
-    async fn post(&self, session: Option<&HeaderValue>, body: Bytes) -> Result<Response<Incoming>> {
+    async fn post(&self, session: Option<&HeaderValue>, line: &Line) -> Result<Response<Incoming>> {
         let connect = async {
             loop {
                 match TcpStream::connect(self.address).await {
@@ -124,10 +124,10 @@ impl Upstream {
         };
         let stream =
             timeout(CONNECT_WITHIN, connect).await.context("The local server is gone. The call was not run")?;
-        exchange(stream, self.request(Method::POST, session, body)?).await.context(CUT_OFF)
+        exchange(stream, self.request(Method::POST, session, line)?).await.context(CUT_OFF)
     }
 
-    fn request(&self, method: Method, session: Option<&HeaderValue>, body: Bytes) -> Result<Request<Full<Bytes>>> {
+    fn request(&self, method: Method, session: Option<&HeaderValue>, line: &Line) -> Result<Request<Full<Bytes>>> {
         let mut request = Request::builder()
             .method(method)
             .uri(&self.path)
@@ -140,7 +140,10 @@ impl Upstream {
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {}", token.expose()));
         }
-        Ok(request.body(Full::new(body))?)
+        for (name, value) in &line.headers {
+            request = request.header(*name, value);
+        }
+        Ok(request.body(Full::new(line.bytes.clone()))?)
     }
 }
 
@@ -161,7 +164,7 @@ async fn print_events(mut body: Incoming) -> Result<()> {
             line.extend_from_slice(part);
             if line.ends_with(b"\n") {
                 if let Some(message) = line.strip_prefix(b"data: ") {
-                    write_line(message).await;
+                    write_line(message.into()).await;
                 }
                 line.clear();
             }
@@ -171,15 +174,19 @@ async fn print_events(mut body: Incoming) -> Result<()> {
 }
 
 pub async fn print(message: &Value) {
-    write_line(format!("{message}\n").as_bytes()).await;
+    write_line(format!("{message}\n").into()).await;
 }
 
-async fn write_line(line: &[u8]) {
+/// A task of its own does the writing, so that a cancelled request never leaves half a line.
+async fn write_line(line: Vec<u8>) {
     static TURN: Mutex<()> = Mutex::const_new(());
-    let _turn = TURN.lock().await;
-    let mut output = tokio::io::stdout();
-    // A client that has closed its end closes the input too, which stops the server.
-    if output.write_all(line).await.is_ok() {
-        output.flush().await.ok();
-    }
+    let write = async move {
+        let _turn = TURN.lock().await;
+        let mut output = tokio::io::stdout();
+        // A client that has closed its end closes the input too, which stops the server.
+        if output.write_all(&line).await.is_ok() {
+            output.flush().await.ok();
+        }
+    };
+    tokio::spawn(write).await.ok();
 }

@@ -1,10 +1,11 @@
 //! The table of pending calls. A call gives up its request when it is sent, so it cannot be sent twice.
 
 use super::link::Link;
+use super::questions::{Fingerprint, Question};
 use super::{ClientEvent, ExchangeId, Relay, message};
 use crate::http::Response;
 use crate::tunnel::{CallLimits, Caller, Envelope, RelayFrame};
-use crate::{Secret, mcp};
+use crate::{Secret, mcp, stateless};
 use serde_json::{Value, json};
 
 /// Held requests may fill this many maximal bodies.
@@ -18,7 +19,9 @@ pub struct Call {
     pub method: String,
     pub caller: Caller,
     pub deadline: u64,
-    pub wants_progress: bool,
+    pub progress_token: Option<Value>,
+    /// Present when the call is stateless.
+    pub fingerprint: Option<Fingerprint>,
     pub delivery: Delivery,
     pub questions: Vec<Question>,
 }
@@ -34,12 +37,6 @@ pub enum Delivery {
         pieces: u32,
         partial_reply: String,
     },
-}
-
-/// An elicitation that the client has yet to answer.
-pub struct Question {
-    pub name: String,
-    pub request_id: String,
 }
 
 impl Call {
@@ -69,6 +66,14 @@ pub enum Failure {
 
 impl Relay {
     pub(super) fn start_call(&mut self, call: Call, now: u64) {
+        if call.method == stateless::DISCOVER && call.fingerprint.is_some() {
+            // An original device may not be a browser, and then the catalogue is not about it.
+            let is_original = matches!(self.link, Link::Up { negotiated: false, .. });
+            let instructions =
+                if is_original { "" } else { self.catalogue.instructions(call.caller.toolset.as_deref()) };
+            let answer = mcp::result(&call.client_id, stateless::discover_result(instructions));
+            return self.complete(call, answer, now);
+        }
         if !self.is_online() {
             if let Some(answer) = self.answer_from_catalogue(&call) {
                 return self.complete(call, answer, now);
@@ -99,7 +104,10 @@ impl Relay {
                 return self.fail(call, Failure::Timeout, now);
             }
             let sent = Delivery::Sent { negotiated, pieces: 0, partial_reply: String::new() };
-            if let Delivery::Held { request, token } = std::mem::replace(&mut call.delivery, sent) {
+            if let Delivery::Held { mut request, token } = std::mem::replace(&mut call.delivery, sent) {
+                if let Some(id) = request.get_mut("id").filter(|_| negotiated) {
+                    *id = self.id_on_device(&call);
+                }
                 let max_reply_bytes = self.config.limits.max_reply_bytes;
                 let limits = CallLimits { timeout_ms: call.deadline - now, max_reply_bytes };
                 self.expect_traffic(weight(&request), now);
@@ -126,6 +134,11 @@ impl Relay {
         format!("{}-{serial}", self.run)
     }
 
+    /// The device finds a call to cancel by its caller and id. Clients without sessions can share both.
+    fn id_on_device(&self, call: &Call) -> Value {
+        if call.caller.session.is_some() { call.client_id.clone() } else { self.call_id(call.serial).into() }
+    }
+
     /// The call that a device's frame names, if it was sent and is still pending.
     pub(super) fn sent_call(&mut self, id: &str) -> Option<&mut Call> {
         let serial = id.strip_prefix(&self.run)?.strip_prefix('-')?.parse().ok()?;
@@ -150,10 +163,8 @@ impl Relay {
 
     /// Tells the device to stop work on a call that has left the table.
     pub(super) fn withdraw(&mut self, call: &Call, reason: &str) {
-        // The device finds the call by caller and id, which clients without sessions can share.
-        let is_twin = |other: &Call| other.client_id == call.client_id && other.caller.key() == call.caller.key();
-        if matches!(call.delivery, Delivery::Sent { negotiated: true, .. }) && !self.calls.values().any(is_twin) {
-            let params = json!({"requestId": call.client_id, "reason": reason});
+        if matches!(call.delivery, Delivery::Sent { negotiated: true, .. }) {
+            let params = json!({"requestId": self.id_on_device(call), "reason": reason});
             let request = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
             let serial = self.next_serial();
             self.tell_device(self.envelope(serial, request, &call.caller, None, true));
@@ -165,16 +176,29 @@ impl Relay {
         let Some(fields) = response.as_object_mut().filter(|_| is_response) else {
             return self.fail(call, Failure::ReplyUnreadable, now);
         };
-        fields.insert("id".into(), call.client_id);
+        fields.insert("id".into(), call.client_id.clone());
         if call.method == "initialize"
+            && self.exchanges.get(&call.exchange).is_some_and(|exchange| exchange.carrier.is_none())
             && let (Some(result), Some(session)) = (fields.get("result"), call.caller.session.clone())
         {
             let agreed = result.get("protocolVersion").and_then(Value::as_str).map(String::from);
             let revision = agreed.or_else(|| call.caller.revision.clone());
-            self.open_session(&session, Caller { revision, ..call.caller }, now);
+            self.open_session(&session, Caller { revision, ..call.caller.clone() }, now);
             if let Some(exchange) = self.exchanges.get_mut(&call.exchange) {
                 exchange.new_session = Some(session);
             }
+        }
+        self.answer(&call, response);
+    }
+
+    /// Gives a call's client its response, in the form that its revision requires.
+    fn answer(&mut self, call: &Call, mut response: Value) {
+        if call.fingerprint.is_some() {
+            stateless::complete(&call.method, &mut response);
+        } else if let (Some(revision), Delivery::Sent { negotiated: true, .. }) =
+            (&call.caller.revision, &call.delivery)
+        {
+            mcp::fit_content(revision, &mut response);
         }
         self.settle(call.exchange, Some(response));
     }
@@ -194,7 +218,7 @@ impl Relay {
             "tools/call" => mcp::tool_failure(&call.client_id, &text),
             _ => mcp::error(&call.client_id, mcp::RELAY_ERROR, &text),
         };
-        self.settle(call.exchange, Some(answer));
+        self.answer(&call, answer);
     }
 
     /// The answer to anything but a tool call, for when the browser cannot give it.
@@ -239,7 +263,7 @@ impl Relay {
 }
 
 /// Roughly the size of a value as JSON, without writing it out.
-fn weight(value: &Value) -> usize {
+pub fn weight(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len() + 2,
         Value::Array(items) => items.iter().map(weight).sum::<usize>() + 2,

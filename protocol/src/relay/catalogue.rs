@@ -57,12 +57,14 @@ impl Catalogue {
         self.toolset(toolset).map_or(&[], |toolset| &toolset.tools)
     }
 
+    pub fn instructions(&self, toolset: Option<&str>) -> &str {
+        self.toolset(toolset).map_or("", |toolset| &toolset.instructions)
+    }
+
     /// The result of a request that needs no browser.
     pub fn answer(&self, method: &str, revision: Option<&str>, toolset: Option<&str>) -> Option<Value> {
         match method {
-            "initialize" => {
-                Some(mcp::initialize_result(revision, self.toolset(toolset).map_or("", |set| &set.instructions)))
-            }
+            "initialize" => Some(mcp::initialize_result(revision, self.instructions(toolset))),
             "ping" => Some(json!({})),
             "tools/list" => Some(json!({"tools": self.tools(toolset)})),
             _ => None,

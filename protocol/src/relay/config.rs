@@ -20,6 +20,9 @@ pub struct Limits {
     pub max_pending: usize,
     /// Beyond this, the session unused for longest ends.
     pub max_sessions: usize,
+    /// HTTP+SSE sessions, and how long one may go unused. None is for ever.
+    pub max_streams: usize,
+    pub stream_idle_ms: Option<u64>,
     pub timeout_ms: u64,
     /// How long calls wait for a device whose socket was lost.
     pub reconnect_grace_ms: u64,
@@ -32,6 +35,8 @@ impl Default for Limits {
             max_reply_bytes: 24 << 20,
             max_pending: 100,
             max_sessions: 1000,
+            max_streams: 32,
+            stream_idle_ms: Some(1_800_000),
             timeout_ms: 300_000,
             reconnect_grace_ms: 5000,
         }
@@ -50,6 +55,8 @@ impl Limits {
         };
         self.max_body_bytes = read("MAX_BODY_BYTES", 1)?.map_or(self.max_body_bytes, |value| value as usize);
         self.max_pending = read("MAX_PENDING_PER_DEVICE", 1)?.map_or(self.max_pending, |value| value as usize);
+        self.max_streams = read("MAX_SSE_SESSIONS", 0)?.map_or(self.max_streams, |value| value as usize);
+        self.stream_idle_ms = read("SSE_IDLE_TIMEOUT_MS", 1)?.map(u64::from).or(self.stream_idle_ms);
         self.timeout_ms = read("TIMEOUT_MS", 1)?.map_or(self.timeout_ms, u64::from);
         self.reconnect_grace_ms = read("RECONNECT_GRACE_MS", 0)?.map_or(self.reconnect_grace_ms, u64::from);
         Ok(self)

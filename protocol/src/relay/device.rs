@@ -1,14 +1,11 @@
 //! The device's side: the frames that it sends.
 
-use super::calls::{Delivery, Failure, Question};
+use super::calls::{Delivery, Failure};
 use super::link::Link;
-use super::{ClientEvent, Output, Relay, SocketId, catalogue, record};
-use crate::mcp;
+use super::{Output, Relay, SocketId, catalogue, record};
 use crate::tunnel::{CallState, DeviceFrame, RelayFrame};
 use serde::Deserialize;
-use serde_json::{Value, json};
-
-const MAX_QUESTIONS: usize = 8;
+use serde_json::Value;
 
 impl Relay {
     /// A text message has arrived. One from a socket that has been replaced is dropped.
@@ -35,6 +32,9 @@ impl Relay {
             }
             DeviceFrame::Keepalive => self.send(&RelayFrame::KeepaliveAck),
             DeviceFrame::Reply { id, response } => self.reply(id, response, now),
+            DeviceFrame::DownloadHead { id, status, headers } => self.download_head(&id, status, &headers),
+            DeviceFrame::DownloadChunk { id, data, done } => self.download_chunk(&id, &data, done),
+            DeviceFrame::DownloadError { id } => self.download_failed(&id),
             _ if !matches!(self.link, Link::Up { negotiated: true, .. }) => {}
             DeviceFrame::Catalogue { catalogue } => self.publish(catalogue),
             DeviceFrame::Notify { id, notification } => self.notify(&id, notification),
@@ -68,11 +68,12 @@ impl Relay {
             id: String,
             r#type: Option<String>,
         }
-        if let Ok(Header { id, r#type }) = serde_json::from_str(text)
-            && r#type.is_none_or(|kind| kind == "piece")
-        {
+        let Ok(Header { id, r#type }) = serde_json::from_str(text) else { return };
+        if r#type.is_none_or(|kind| kind == "piece") {
             self.fail_sent(&id, failure, now);
             self.tell_device(RelayFrame::Ack { id });
+        } else {
+            self.download_failed(&id);
         }
     }
 
@@ -137,31 +138,20 @@ impl Relay {
         }
     }
 
-    fn notify(&mut self, id: &str, notification: Value) {
+    fn notify(&mut self, id: &str, mut notification: Value) {
         let Some(call) = self.sent_call(id) else { return };
         let exchange = call.exchange;
         let is_wanted = match notification.get("method").and_then(Value::as_str) {
-            Some("notifications/progress") => call.wants_progress,
-            Some(_) => notification.get("id").is_none(),
+            Some("notifications/progress") => {
+                // A stateless client's repeat of a call brings a token of its own.
+                let tokens = notification.pointer_mut("/params/progressToken").zip(call.progress_token.as_ref());
+                tokens.map(|(token, current)| token.clone_from(current)).is_some()
+            }
+            Some(_) => notification.get("id").is_none() && call.fingerprint.is_none(),
             None => false,
         };
         if is_wanted && self.open_stream(exchange) {
-            self.emit(exchange, ClientEvent::Message(notification));
-        }
-    }
-
-    fn elicit(&mut self, id: String, question: String, params: Value) {
-        let request_id = self.random_id();
-        let call = self.sent_call(&id).filter(|call| call.questions.len() < MAX_QUESTIONS);
-        let exchange = call.filter(|call| call.caller.elicitation.is_some()).map(|call| call.exchange);
-        let Some(exchange) = exchange.filter(|exchange| self.open_stream(*exchange)) else {
-            let response = mcp::error(&Value::Null, mcp::METHOD_NOT_FOUND, "This client cannot be asked.");
-            return self.send(&RelayFrame::Elicited { id, question, response });
-        };
-        let request = json!({"jsonrpc": "2.0", "id": request_id, "method": "elicitation/create", "params": params});
-        self.emit(exchange, ClientEvent::Message(request));
-        if let Some(call) = self.sent_call(&id) {
-            call.questions.push(Question { name: question, request_id });
+            self.emit_message(exchange, notification);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{ClientEvent, ExchangeId, Output, Relay};
 use crate::http::{Response, SESSION_HEADER};
+use crate::stateless;
 use serde_json::Value;
 
 #[derive(Default)]
@@ -12,6 +13,9 @@ pub struct Exchange {
     pub accepts_stream: bool,
     /// Failures are HTTP statuses, not JSON-RPC messages.
     pub wants_statuses: bool,
+    pub is_stateless: bool,
+    /// The HTTP+SSE stream that takes the answers. The POST itself has had its 202.
+    pub carrier: Option<ExchangeId>,
     pub new_session: Option<String>,
     pub has_requests: bool,
     pub streaming: bool,
@@ -21,6 +25,12 @@ pub struct Exchange {
 impl Relay {
     pub(super) fn emit(&mut self, id: ExchangeId, event: ClientEvent) {
         self.outputs.push_back(Output::Client(id, event));
+    }
+
+    /// Writes to a reply that is already a stream.
+    pub(super) fn emit_message(&mut self, id: ExchangeId, message: Value) {
+        let carrier = self.exchanges.get(&id).and_then(|exchange| exchange.carrier);
+        self.emit(carrier.unwrap_or(id), ClientEvent::Message(message));
     }
 
     /// Makes the reply an event stream, and says whether the client allows that.
@@ -40,11 +50,14 @@ impl Relay {
 
     /// Settles one owed answer. A cancelled request has none.
     pub(super) fn settle(&mut self, id: ExchangeId, answer: Option<Value>) {
+        if let Some(round) = self.rounds.get_mut(&id).filter(|_| !self.exchanges.contains_key(&id)) {
+            return round.keep(answer);
+        }
         let Some(exchange) = self.exchanges.get_mut(&id) else { return };
         exchange.owed = exchange.owed.saturating_sub(1);
         let is_done = exchange.owed == 0;
         match answer {
-            Some(answer) if exchange.streaming => self.emit(id, ClientEvent::Message(answer)),
+            Some(answer) if exchange.streaming => self.emit_message(id, answer),
             answer => exchange.answers.extend(answer),
         }
         if is_done {
@@ -57,14 +70,17 @@ impl Relay {
             // An empty stream is the one well-formed reply to a request that must get no response.
             self.open_stream(id);
         }
-        let Some(mut exchange) = self.exchanges.remove(&id) else { return };
+        let Some(mut exchange) = self.exchanges.remove(&id).filter(|exchange| exchange.carrier.is_none()) else {
+            return;
+        };
         if exchange.streaming {
             return self.emit(id, ClientEvent::End);
         }
         let mut response = if exchange.is_batch && !exchange.answers.is_empty() {
             Response::json(200, &Value::Array(exchange.answers))
         } else {
-            exchange.answers.pop().map_or(Response::empty(202), |answer| Response::json(200, &answer))
+            let status = |answer: &Value| if exchange.is_stateless { stateless::status_of(answer) } else { 200 };
+            exchange.answers.pop().map_or(Response::empty(202), |answer| Response::json(status(&answer), &answer))
         };
         if let Some(session) = exchange.new_session {
             response = response.with_header(SESSION_HEADER, &session);

@@ -47,6 +47,7 @@ impl Link {
 impl Relay {
     /// An authenticated socket has opened. It replaces any other, which may be dead without the relay knowing.
     pub fn connect(&mut self, now: u64) -> SocketId {
+        self.abort_downloads(|_, _| true, 503, "device offline");
         self.close_socket(close::REPLACED, "another browser connected in this one's place");
         let socket = SocketId(self.random_id());
         self.set_link(Link::Joining { socket: socket.clone(), until: now + REGISTER_WITHIN_MS });
@@ -76,6 +77,7 @@ impl Relay {
         // Not stored: the next run should still wait for a device that was connected.
         self.link = Link::Away { until: now };
         self.link_timed_out(now);
+        self.close_streams(|_| true, now);
     }
 
     pub(super) fn check_restored_link(&mut self, open_sockets: &[SocketId], now: u64) {
@@ -189,6 +191,7 @@ impl Relay {
 
     fn lose_link(&mut self, until: u64, now: u64) {
         self.set_link(Link::Away { until });
+        self.abort_downloads(|_, _| true, 503, "device offline");
         self.fail_calls_that_cannot_resume(now);
         self.tick(now);
     }

@@ -8,11 +8,14 @@ mod catalogue;
 mod client;
 mod config;
 mod device;
+mod download;
 mod exchange;
 mod link;
 mod message;
+mod questions;
 mod record;
 mod session;
+mod sse;
 
 pub use config::{Config, Limits};
 
@@ -20,12 +23,15 @@ use crate::http::Response;
 use crate::tunnel::RelayFrame;
 use calls::Call;
 use catalogue::Catalogue;
+use download::Download;
 use exchange::Exchange;
 use link::Link;
+use questions::Round;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use session::Session;
 use sha2::{Digest, Sha256};
+use sse::Stream;
 use std::collections::{BTreeMap, VecDeque};
 
 /// One HTTP request and its response.
@@ -59,18 +65,39 @@ pub enum Output {
     },
 }
 
-/// An exchange gets one `Response`, or else `Open`, any number of `Message`s and `End`.
+/// An exchange gets one `Response`; or `Open`, events and `End`; or `File`, `Chunk`s and `End` or `Abort`.
 #[derive(Debug, PartialEq)]
 pub enum ClientEvent {
     Response(Response),
     Open,
     Message(Value),
+    /// Where the client of an HTTP+SSE stream posts its messages.
+    Endpoint(String),
+    Ping,
+    /// Call [`Relay::pull`] for each chunk.
+    File {
+        length: u64,
+        headers: Vec<(&'static str, String)>,
+    },
+    Chunk(Vec<u8>),
+    /// Break the connection, so that the client does not take part of a file for the whole.
+    Abort,
     End,
 }
 
 impl ClientEvent {
     pub fn is_last(&self) -> bool {
-        matches!(self, Self::Response(_) | Self::End)
+        matches!(self, Self::Response(_) | Self::End | Self::Abort)
+    }
+
+    /// The text to write to an event stream. Compact JSON holds no line break.
+    pub fn to_sse(&self) -> Option<String> {
+        match self {
+            Self::Message(message) => Some(format!("event: message\ndata: {message}\n\n")),
+            Self::Endpoint(url) => Some(format!("event: endpoint\ndata: {url}\n\n")),
+            Self::Ping => Some(": ping\n\n".into()),
+            _ => None,
+        }
     }
 }
 
@@ -84,6 +111,9 @@ pub struct Relay {
     catalogue: Catalogue,
     sessions: BTreeMap<String, Session>,
     exchanges: BTreeMap<ExchangeId, Exchange>,
+    rounds: BTreeMap<ExchangeId, Round>,
+    streams: BTreeMap<String, Stream>,
+    downloads: BTreeMap<ExchangeId, Download>,
     /// By serial number, which is the order of arrival.
     calls: BTreeMap<u64, Call>,
     /// Cancellations and ended sessions that the device must hear of when it returns.
@@ -110,6 +140,9 @@ impl Relay {
             link: Link::Away { until: 0 },
             sessions: BTreeMap::new(),
             exchanges: BTreeMap::new(),
+            rounds: BTreeMap::new(),
+            streams: BTreeMap::new(),
+            downloads: BTreeMap::new(),
             calls: BTreeMap::new(),
             outbox: VecDeque::new(),
             outputs: VecDeque::new(),
@@ -128,11 +161,19 @@ impl Relay {
 
     /// None while idle, so the driver holds no timer that would keep it awake.
     pub fn next_deadline(&self) -> Option<u64> {
-        self.calls.values().map(|call| call.deadline).chain(self.link_deadline()).min()
+        (self.calls.values().map(|call| call.deadline))
+            .chain(self.rounds.values().map(|round| round.expires))
+            .chain(self.streams.values().map(|stream| stream.ping_at))
+            .chain(self.downloads.values().map(|download| download.deadline))
+            .chain(self.link_deadline())
+            .min()
     }
 
     pub fn tick(&mut self, now: u64) {
         self.expire_calls(now);
+        self.rounds.retain(|_, round| round.expires > now);
+        self.tend_streams(now);
+        self.abort_downloads(|_, download| download.deadline <= now, 504, "timeout");
         if self.link_deadline().is_some_and(|deadline| deadline <= now) {
             self.link_timed_out(now);
         }

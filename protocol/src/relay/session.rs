@@ -45,6 +45,10 @@ impl Relay {
     pub(super) fn end_session(&mut self, id: &str, now: u64) {
         self.sessions.remove(id);
         self.store(&key(id), None);
+        self.end_calls_of_session(id, now);
+    }
+
+    pub(super) fn end_calls_of_session(&mut self, id: &str, now: u64) {
         for call in self.take_calls(|call| call.caller.session.as_deref() == Some(id)) {
             self.withdraw(&call, "the session ended");
             self.fail(call, Failure::SessionEnded, now);

@@ -112,12 +112,13 @@ fn the_budget_refuses_at_once_and_recovers() {
 fn a_cancellation_ends_only_a_call_that_is_surely_the_senders() {
     let mut rig = Rig::online(Limits::default());
     let [twin, other_twin, alone] = [0, 0, 1].map(|id| rig.call(id));
-    rig.frames.clear();
+    let ids: Vec<Value> = rig.take_envelopes().iter().map(|envelope| envelope.request["id"].clone()).collect();
+    assert_ne!(ids[0], ids[1], "the device must be able to tell the twins apart");
     rig.post(&head(), &cancellation(0));
     rig.post(&head(), &cancellation(1));
     assert!(rig.is_waiting(twin) && rig.is_waiting(other_twin));
     assert_eq!(rig.events[&alone], [ClientEvent::Open, ClientEvent::End]);
-    assert_eq!(rig.take_envelope().request["params"]["requestId"], 1);
+    assert_eq!(rig.take_envelope().request["params"]["requestId"], ids[2]);
 }
 
 #[test]

@@ -125,7 +125,7 @@ impl Rig {
     }
 
     pub fn post(&mut self, head: &Head, body: &Value) -> ExchangeId {
-        self.run(|relay, now| relay.post(head, body.to_string().as_bytes(), now))
+        self.run(|relay, now| relay.request(head, body.to_string().as_bytes(), now))
     }
 
     pub fn call(&mut self, id: u32) -> ExchangeId {

@@ -127,7 +127,7 @@ fn mangled_input_always_gets_one_well_formed_answer() {
     let (mut away, mut online) = (Rig::new(Limits::default()), Rig::online(Limits::default()));
     for sample in samples.iter().cycle().take(3000) {
         let body = mangle(sample);
-        let exchange = away.run(|relay, now| relay.post(&head(), &body, now));
+        let exchange = away.run(|relay, now| relay.request(&head(), &body, now));
         let response = away.response(exchange);
         let is_json = serde_json::from_str::<Value>(&response.body).is_ok();
         assert!(matches!((response.status, is_json), (200 | 400, true) | (202, false)), "{response:?}");
