@@ -15,7 +15,7 @@ use std::rc::Rc;
 use worker::worker_sys::WebSocketRequestResponsePair;
 use worker::{Env, Request, Response, Result, State, WebSocket, WebSocketPair, console_error};
 
-const CATALOGUE: &str = include_str!("../../extension/catalogue.json");
+pub const CATALOGUE: &str = include_str!("../../extension/catalogue.json");
 
 /// What a socket remembers through hibernation.
 #[derive(Serialize, Deserialize)]

@@ -1,12 +1,20 @@
 //! The Cloudflare Worker that relays MCP to a browser.
 //!
-//! `routes` authenticates every request before any object is touched. Each device has a `Device` object, which drives
-//! the shared relay core.
+//! `auth` screens every token before a device's object is touched. Each device has a `Device` object, whose `keeper` has
+//! the last word on tokens and whose `driver` runs the shared relay core.
 
+mod admin;
 mod auth;
 mod device;
 mod directory;
 mod driver;
+mod incoming;
+mod keeper;
+mod login;
+mod oauth;
+mod owner;
+mod pages;
+mod registry;
 mod routes;
 mod runtime;
 mod settings;

@@ -1,24 +1,18 @@
 //! The public routes.
 
-use crate::auth::Credentials;
+use crate::auth::require_device_id;
 use crate::device::DeviceStub;
-use crate::directory;
-use crate::runtime::{header, respond};
+use crate::incoming::{Failure, Incoming, Outcome, discard_body, json, settle};
+use crate::keeper::Visitor;
+use crate::runtime::respond;
 use crate::settings::Settings;
-use crate::transport;
-use browser_mcp_protocol::http::{self, Head};
-use browser_mcp_protocol::tunnel::is_device_id;
-use futures::StreamExt;
+use crate::{directory, pages, transport};
+use browser_mcp_access::account::Credential;
+use browser_mcp_access::oauth;
+use browser_mcp_protocol::http::{self, Head, Route};
+use browser_mcp_protocol::tunnel::Grant;
 use serde_json::json;
-use worker::{Env, Method, Request, Response, Result, Url};
-
-struct Incoming<'a> {
-    request: Request,
-    url: Url,
-    credentials: Credentials,
-    settings: Settings,
-    env: &'a Env,
-}
+use worker::{Env, Method, Request, Response, Result};
 
 pub async fn serve(mut request: Request, env: &Env) -> Result<Response> {
     let settings = match Settings::read(env) {
@@ -28,138 +22,128 @@ pub async fn serve(mut request: Request, env: &Env) -> Result<Response> {
             return respond(http::Response::error(500, &format!("the gateway is misconfigured: {fault}")));
         }
     };
-    let url = request.url()?;
-    let path = url.path().to_owned();
-    let mut incoming = Incoming { credentials: Credentials::read(&request, &url), request, url, settings, env };
-    let route = path.trim_matches('/');
-    let response = match route.split_once('/').unwrap_or((route, "")) {
-        ("mcp" | "sse" | "messages", _) => incoming.mcp(&transport::locate(&incoming.url).0).await,
-        ("ws", "") => incoming.tunnel(&incoming.query("deviceId").unwrap_or_default()).await,
-        ("ws", id) => incoming.tunnel(id).await,
-        ("devices", "") => respond(incoming.devices().await?),
-        ("", _) => {
-            respond(http::Response::json(200, &json!({"name": "browser-mcp-gateway", "mcp": "/mcp/{deviceId}"})))
-        }
-        _ => respond(http::Response::error(404, "not found")),
-    };
+    let mut incoming = Incoming::new(request, settings, env)?;
+    let path = incoming.url.path().to_owned();
+    let outcome = incoming.route(&path.trim_matches('/').split('/').collect::<Vec<_>>()).await;
     discard_body(&mut incoming.request).await;
-    response
+    settle(outcome)
 }
 
 impl Incoming<'_> {
-    async fn mcp(&mut self, id: &str) -> Result<Response> {
-        let origin =
-            header(&self.request, "origin").filter(|origin| *origin != self.url.origin().ascii_serialization());
-        let Some(origin) = origin else { return self.relay(id).await };
-        if !self.settings.lists_origin(&origin) {
-            return respond(forbidden_origin());
-        }
-        let response = match self.request.method() {
-            Method::Options => respond(http::Response::empty(204))?,
-            _ => self.relay(id).await?,
-        };
-        // A copy, as the headers of an object's response are immutable.
-        let headers = response.headers().clone();
-        for (name, value) in http::CORS_HEADERS.into_iter().chain([("access-control-allow-origin", origin.as_str())]) {
-            headers.set(name, value)?;
-        }
-        Ok(response.with_headers(headers))
-    }
-
-    async fn relay(&mut self, id: &str) -> Result<Response> {
-        if !is_device_id(id) {
-            return respond(bad_device_id());
-        }
-        let Some(grant) = self.credentials.grant(&self.settings, id) else {
-            return respond(http::Response::unauthorized());
-        };
-        let mut head = Head::new(|name| header(&self.request, name), self.query("tools").as_deref(), grant);
-        head.device_token = self.settings.device_token(id).cloned();
-        head.route = transport::locate(&self.url).1;
-        if let Some(refusal) = head.route.refuse_method(self.request.method().as_ref()) {
-            return respond(refusal);
-        }
-        let device = DeviceStub::new(self.env, id)?;
-        match self.request.method() {
-            Method::Delete => device.delete(&head).await,
-            _ => {
-                let limit = self.settings.limits.max_body_bytes;
-                match read_body(&mut self.request, limit).await? {
-                    Some(body) => device.post(&head, &body).await,
-                    None => respond(http::Response::too_large(limit)),
-                }
+    async fn route(&mut self, path: &[&str]) -> Outcome {
+        match path {
+            ["mcp" | "sse" | "messages", ..] => self.mcp().await,
+            // The extension repeats a refused upgrade as a plain GET to learn the cause.
+            ["ws"] => allow_any_origin(self.tunnel(&self.query("deviceId").unwrap_or_default()).await),
+            ["ws", id @ ..] => allow_any_origin(self.tunnel(&id.join("/")).await),
+            ["devices"] => self.online_devices().await,
+            ["admin"] => pages::for_people(self.admin_page().await),
+            ["admin", "api", "devices", rest @ ..] => self.admin_api(rest).await,
+            ["agents"] => pages::for_people(self.agents_page("").await),
+            ["agents", id] => pages::for_people(self.agents_page(id).await),
+            ["agents", id, "grants", rest @ ..] => self.grants_api(id, rest).await,
+            ["authorize"] => pages::for_people(self.authorize().await),
+            [".well-known", ..] | ["register" | "token" | "revoke"] => {
+                with_cors(settle(self.oauth_api(path).await)?, "*")
             }
+            ["pair", _] => pages::show(200, pages::pairing_help()),
+            ["style.css"] => pages::stylesheet(),
+            [""] => json(200, &json!({"name": "browser-mcp-gateway", "mcp": "/mcp/{deviceId}"})),
+            _ => Err(Failure::not_found()),
         }
     }
 
-    async fn tunnel(&self, id: &str) -> Result<Response> {
-        let is_foreign =
-            |origin: String| !self.settings.allowed_origins.is_empty() && !self.settings.lists_origin(&origin);
-        let refusal = if !is_device_id(id) {
-            bad_device_id()
-        } else if header(&self.request, "origin").is_some_and(is_foreign) {
-            forbidden_origin()
-        } else if !self.credentials.opens_tunnel(&self.settings, id) {
-            http::Response::unauthorized()
-        } else if header(&self.request, "upgrade").is_some_and(|upgrade| upgrade.eq_ignore_ascii_case("websocket")) {
-            let response = DeviceStub::new(self.env, id)?.connect().await?;
-            directory::add(self.env, id).await;
-            return Ok(response);
-        } else {
-            let online = DeviceStub::new(self.env, id)?.is_online().await?;
-            http::Response::json(426, &json!({"error": "expected a WebSocket upgrade", "online": online}))
-        };
-        // The extension repeats a refused upgrade as a plain GET to learn the cause.
-        respond(refusal.with_header("access-control-allow-origin", "*"))
+    /// These take no cookie, so any page may call them.
+    async fn oauth_api(&mut self, path: &[&str]) -> Outcome {
+        match path {
+            _ if self.request.method() == Method::Options => Ok(respond(http::Response::empty(204))?),
+            [_, "oauth-authorization-server"] => json(200, &oauth::server_metadata(&self.origin)),
+            [_, "oauth-protected-resource", resource @ ..] => self.resource_metadata(resource),
+            ["register"] => self.register().await,
+            ["token"] => self.token().await,
+            ["revoke"] => self.revoke().await,
+            _ => Err(Failure::not_found()),
+        }
     }
 
-    async fn devices(&self) -> Result<http::Response> {
-        Ok(if self.settings.admin_token.is_none() {
-            http::Response::error(404, "not found")
-        } else if !self.credentials.is_admin(&self.settings) {
-            http::Response::unauthorized()
-        } else if self.request.method() != Method::Get {
-            http::Response::method_not_allowed("GET")
-        } else {
-            http::Response::json(200, &json!({"devices": directory::online(self.env).await?}))
+    async fn mcp(&mut self) -> Outcome {
+        let (id, route) = transport::locate(&self.url);
+        // A client of the older transport knows its server by the stream's URL.
+        let resource = if matches!(route, Route::Listen { .. } | Route::Message { .. }) { "sse" } else { "mcp" };
+        let origin = self.header("origin").filter(|origin| *origin != self.origin);
+        if origin.as_ref().is_some_and(|origin| !self.settings.lists_origin(origin)) {
+            return Err(forbidden_origin());
+        }
+        let mut response = match (&origin, self.request.method()) {
+            (Some(_), Method::Options) => respond(http::Response::empty(204))?,
+            _ => settle(self.relay(&id, route).await)?,
+        };
+        // Whichever check refused, the answer is the same.
+        if response.status_code() == 401 {
+            response = respond(self.challenge(resource, &id))?;
+        }
+        match origin {
+            Some(origin) => with_cors(response, &origin),
+            None => Ok(response),
+        }
+    }
+
+    async fn relay(&mut self, id: &str, route: Route) -> Outcome {
+        require_device_id(id)?;
+        let credentials = self.credentials();
+        let credential = self.screen_agent(id, &credentials).await?;
+        if let Some(refusal) = route.refuse_method(self.request.method().as_ref()) {
+            return Err(refusal.into());
+        }
+        // The device's object puts the credential's real grant in this one's place.
+        let mut head = Head::new(|name| self.header(name), self.query("tools").as_deref(), Grant::default());
+        head.route = route;
+        head.device_token = credentials.reveal(id, &credential).or_else(|| self.settings.device_token(id).cloned());
+        let device = self.device(id, credential)?;
+        Ok(match self.request.method() {
+            Method::Delete => device.delete(&head).await?,
+            _ => device.post(&head, &self.body(self.settings.limits.max_body_bytes).await?).await?,
         })
     }
 
-    fn query(&self, name: &str) -> Option<String> {
-        self.url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
-    }
-}
-
-/// None when the body is over `limit`.
-async fn read_body(request: &mut Request, limit: usize) -> Result<Option<Vec<u8>>> {
-    let mut body = Vec::new();
-    if request.inner().body().is_none() {
-        return Ok(Some(body));
-    }
-    let mut chunks = request.stream()?;
-    let mut seen = 0;
-    while let Some(chunk) = chunks.next().await.transpose()? {
-        seen += chunk.len();
-        if seen <= limit {
-            body.extend(chunk);
-        } else if seen - limit > http::DRAIN_BYTES {
-            break;
+    async fn tunnel(&self, id: &str) -> Outcome {
+        require_device_id(id)?;
+        let is_foreign =
+            |origin: String| !self.settings.allowed_origins.is_empty() && !self.settings.lists_origin(&origin);
+        if self.header("origin").is_some_and(is_foreign) {
+            return Err(forbidden_origin());
         }
+        let device = self.device(id, self.screen_device(id, &self.credentials().all()).await?)?;
+        if !self.header("upgrade").is_some_and(|upgrade| upgrade.eq_ignore_ascii_case("websocket")) {
+            let body = json!({"error": "expected a WebSocket upgrade", "online": device.is_online().await?});
+            return Err(http::Response::json(426, &body).into());
+        }
+        let response = device.connect().await?;
+        directory::note_connection(self.env, id).await;
+        Ok(response)
     }
-    Ok((seen <= limit).then_some(body))
-}
 
-/// The runtime drops a connection whose body went unread, and the client would see that instead of the refusal.
-async fn discard_body(request: &mut Request) {
-    if !request.inner().body_used() {
-        read_body(request, 0).await.ok();
+    fn device<'a>(&self, id: &'a str, credential: Credential) -> Result<DeviceStub<'a>> {
+        let visitor = Visitor { credential, origin: self.origin.clone(), address: self.address.clone() };
+        Ok(DeviceStub::new(self.env, id)?.visited_by(visitor))
     }
 }
 
-fn bad_device_id() -> http::Response {
-    http::Response::error(400, "a device id is 1 to 128 letters, digits, '_', '-' or '.', as in /mcp/my-laptop")
+fn with_cors(response: Response, origin: &str) -> Outcome {
+    // A copy, as the headers of an object's response are immutable.
+    let headers = response.headers().clone();
+    for (name, value) in http::CORS_HEADERS.into_iter().chain([("access-control-allow-origin", origin)]) {
+        headers.set(name, value)?;
+    }
+    headers.append("access-control-expose-headers", "www-authenticate")?;
+    Ok(response.with_headers(headers))
 }
 
-fn forbidden_origin() -> http::Response {
-    http::Response::error(403, "this Origin is not in ALLOWED_ORIGINS")
+fn allow_any_origin(outcome: Outcome) -> Outcome {
+    let Err(Failure::Refused(refusal)) = outcome else { return outcome };
+    Err(refusal.with_header("access-control-allow-origin", "*").into())
+}
+
+fn forbidden_origin() -> Failure {
+    Failure::new(403, "this Origin is not in ALLOWED_ORIGINS")
 }

@@ -35,9 +35,4 @@ impl Table {
         }?;
         Ok(())
     }
-
-    pub fn delete_if_unchanged(&self, key: &str, value: &str) -> Result<()> {
-        self.0.exec("DELETE FROM records_v1 WHERE key = ? AND value = ?", vec![key.into(), value.into()])?;
-        Ok(())
-    }
 }
