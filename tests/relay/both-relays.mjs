@@ -7,6 +7,7 @@ import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { connect } from "../support/client.mjs";
 import { until } from "../support/until.mjs";
 import { echoed, goOffline, openSession, post, rpc, send, textResult, toolCall } from "./harness.mjs";
+import { testRevisions } from "./revisions.mjs";
 
 const tool = (name) => ({ name, inputSchema: { type: "object" } });
 const catalogue = {
@@ -25,6 +26,8 @@ export function testRelay(current) {
       const mcp = (query) => `${relay.mcp}${relay.mcp.includes("?") ? "&" : "?"}${query}`;
       await body({ relay, device, url: relay.mcp, mcp });
     });
+
+  testRevisions(current);
 
   withDevice("the official client calls a tool, and the device learns who called", async ({ device, mcp }) => {
     device.send({ type: "catalogue", catalogue });
@@ -47,6 +50,8 @@ export function testRelay(current) {
       [url, "", 400, -32700],
       [url, { id: 1, method: "ping" }, 400, -32600],
       [url, "[]", 400, -32600],
+      [url, rpc("ping", JSON.parse(`${'{"a":'.repeat(64)}1${"}".repeat(64)}`)), 400, -32600],
+      [url, "[".repeat(100_000), 400, -32700],
       [url, rpc("tools/call", "text"), 200, -32602],
       [url, rpc("no/such"), 200, -32601],
       [mcp("tools=nonsense"), rpc("ping"), 400, -32602],

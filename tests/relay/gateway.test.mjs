@@ -3,6 +3,7 @@ import { after, before, test } from "node:test";
 import { startGateway } from "../../scripts/gateway.mjs";
 import { makeTempDir, removeTempDir } from "../support/program.mjs";
 import { testRelay } from "./both-relays.mjs";
+import { testDownloads } from "./downloads.mjs";
 import { PATIENT, Socket, echoed, goOffline, openSession, post, rpc, send, toolCall } from "./harness.mjs";
 
 const vars = {
@@ -34,6 +35,7 @@ after(async () => {
 });
 
 testRelay(() => relayOf(gateway));
+testDownloads(() => ({ ...relayOf(gateway), url: gateway.url, token: "laptop-token" }));
 
 test("every carrier takes the device token, and every refusal looks the same", async () => {
   const ping = (path, headers) => post(`${gateway.url}/mcp/${path}`, rpc("ping"), headers);

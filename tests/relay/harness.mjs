@@ -34,6 +34,21 @@ export function post(url, message, headers = {}) {
   return send(url, { method: "POST", body, headers: { "content-type": "application/json", ...headers } });
 }
 
+/** An event stream. `next(type)` gives the data of the next event of that type. */
+export async function openStream(url) {
+  const outgoing = request(url, { headers: { accept: "text/event-stream" }, agent: false }).end();
+  const [response] = await once(outgoing, "response");
+  assert.equal(response.statusCode, 200);
+  let text = "";
+  response.setEncoding("utf8").on("data", (more) => (text += more)).on("error", () => {});
+  async function next(type) {
+    const found = await until(() => new RegExp(`event: ${type}\ndata: (.*)\n\n`).exec(text), `an event "${type}"`);
+    text = text.slice(found.index + found[0].length);
+    return found[1];
+  }
+  return { next, close: () => outgoing.destroy() };
+}
+
 export async function openSession(url, revision) {
   const { headers } = await post(url, initialize(revision));
   assert.match(headers["mcp-session-id"], /^[0-9a-f]{32}$/);

@@ -55,6 +55,10 @@ test("Host and Origin are compared exactly", async () => {
   }
 });
 
+test("a page's image or frame cannot open an SSE session", async () => {
+  assert.equal((await send(`${server.origin}/sse`, { headers: { "sec-fetch-site": "cross-site" } })).status, 403);
+});
+
 test("only a proof made with the code, the device's role and this port pairs", async () => {
   const device = await server.device();
   const code = (await command("pair", "--state-dir", stateDir)).stdout.trim();

@@ -4,11 +4,13 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { StdioClientTransport as StdioTransportV2 } from "@modelcontextprotocol/client/stdio";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { makeTempDir, removeTempDir, serverBinary } from "../support/program.mjs";
 import { until } from "../support/until.mjs";
 import { PATIENT, connectLocalDevice, initialize, rpc, send, startLocal, textResult } from "./harness.mjs";
+import { STATELESS, connectV2, converse } from "./revisions.mjs";
 
 const temp = makeTempDir();
 after(() => removeTempDir(temp));
@@ -51,6 +53,16 @@ test("the official client starts before the browser, then calls it with progress
   assert.equal((await progress.promise).progress, 3);
   device.reply(call, textResult("two\nlines"));
   assert.deepEqual(await result, textResult("two\nlines"));
+});
+
+test("a stateless client gets progress and questions, and can cancel", async (context) => {
+  const stateDir = join(temp, "stateless");
+  const server = await startLocal(stateDir);
+  context.after(() => server.stop());
+  const device = await server.device();
+  const args = ["--stdio", "--port", server.port, "--state-dir", stateDir];
+  const transport = new StdioTransportV2({ command: serverBinary, args, stderr: "ignore" });
+  await converse(await connectV2(context, transport, { pin: STATELESS }), device, STATELESS);
 });
 
 test("it forwards to a running server, renews a lost session and takes the port over", async (context) => {

@@ -28,6 +28,11 @@ pub trait Host {
 pub trait Relay {
     /// Sends an MCP notification, such as progress, to the client of this request.
     fn notify(&self, notification: Value);
+    /// Asks the client's user, with the params of `elicitation/create`, and gives the result: `{action, content?}`.
+    /// It fails at once if the client cannot be asked, and otherwise waits for as long as the caller does.
+    async fn elicit(&self, _params: Value) -> Result<Value, String> {
+        Err("This client cannot be asked.".into())
+    }
     fn offers(&self, service: &str) -> bool;
     /// Asks for what only a relay can do, such as keeping a file.
     async fn service(&self, service: &str, params: Value) -> Result<Value, String>;

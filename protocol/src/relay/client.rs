@@ -2,7 +2,7 @@
 
 use super::calls::{Call, Delivery};
 use super::catalogue::DEFAULT_TOOLSET;
-use super::exchange::Exchange;
+use super::exchange::{Exchange, PING_EVERY_MS};
 use super::link::Link;
 use super::message::{self, Body, Message};
 use super::questions::Fingerprint;
@@ -123,6 +123,7 @@ impl Relay {
         // A new session's id is a header, which must wait for the result.
         let opens_session = caller.session.is_some() && caller.session != head.session;
         let is_stateless = caller.revision.as_deref() == Some(stateless::REVISION);
+        let calls_tool = head.method.as_deref() == Some("tools/call");
         let carrier = caller.session.as_ref().and_then(|id| self.streams.get(id)).map(|stream| stream.exchange);
         if carrier.is_some() {
             self.emit(exchange, ClientEvent::Response(Response::empty(202)));
@@ -135,6 +136,7 @@ impl Relay {
             streaming: carrier.is_some(),
             carrier,
             is_stateless,
+            ping_at: (is_stateless && calls_tool && head.accepts_stream).then_some(now + PING_EVERY_MS),
             wants_statuses: self.config.failure_statuses && is_plain,
             has_requests: requests > 0,
             ..Exchange::default()
@@ -185,7 +187,7 @@ impl Relay {
                 self.settle(exchange, refusal);
             }
         }
-        // A stateless reply's status depends on its result, so it becomes a stream only when progress comes.
+        // A stateless reply's status depends on its result, so it does not become a stream before it must.
         if !is_stateless && self.calls.values().any(|call| call.exchange == exchange && call.progress_token.is_some()) {
             self.open_stream(exchange);
         }

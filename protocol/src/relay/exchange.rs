@@ -5,6 +5,9 @@ use crate::http::{Response, SESSION_HEADER};
 use crate::stateless;
 use serde_json::Value;
 
+/// For a client whose leaving matters. The Workers runtime notices that only when a write fails.
+pub const PING_EVERY_MS: u64 = 1000;
+
 #[derive(Default)]
 pub struct Exchange {
     /// Answers still to come.
@@ -14,6 +17,7 @@ pub struct Exchange {
     /// Failures are HTTP statuses, not JSON-RPC messages.
     pub wants_statuses: bool,
     pub is_stateless: bool,
+    pub ping_at: Option<u64>,
     /// The HTTP+SSE stream that takes the answers. The POST itself has had its 202.
     pub carrier: Option<ExchangeId>,
     pub new_session: Option<String>,
@@ -46,6 +50,19 @@ impl Relay {
             }
         }
         true
+    }
+
+    /// Turns each slow stateless call's reply into a stream, so that there is something to write to.
+    pub(super) fn ping_exchanges(&mut self, now: u64) {
+        let mut due = Vec::new();
+        for (id, exchange) in self.exchanges.iter_mut().filter(|(_, it)| it.ping_at.is_some_and(|at| at <= now)) {
+            exchange.ping_at = Some(now + PING_EVERY_MS);
+            due.push(*id);
+        }
+        for id in due {
+            self.open_stream(id);
+            self.emit(id, ClientEvent::Ping);
+        }
     }
 
     /// Settles one owed answer. A cancelled request has none.

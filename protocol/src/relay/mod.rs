@@ -162,6 +162,7 @@ impl Relay {
     /// None while idle, so the driver holds no timer that would keep it awake.
     pub fn next_deadline(&self) -> Option<u64> {
         (self.calls.values().map(|call| call.deadline))
+            .chain(self.exchanges.values().filter_map(|exchange| exchange.ping_at))
             .chain(self.rounds.values().map(|round| round.expires))
             .chain(self.streams.values().map(|stream| stream.ping_at))
             .chain(self.downloads.values().map(|download| download.deadline))
@@ -172,6 +173,7 @@ impl Relay {
     pub fn tick(&mut self, now: u64) {
         self.expire_calls(now);
         self.rounds.retain(|_, round| round.expires > now);
+        self.ping_exchanges(now);
         self.tend_streams(now);
         self.abort_downloads(|_, download| download.deadline <= now, 504, "timeout");
         if self.link_deadline().is_some_and(|deadline| deadline <= now) {

@@ -1,11 +1,9 @@
 //! The HTTP+SSE transport of 2024-11-05: one long GET is the session, and carries the answer to every POST.
 
+use super::exchange::PING_EVERY_MS;
 use super::{ClientEvent, ExchangeId, Relay};
 use crate::http::{Head, Response};
 use crate::tunnel::{Caller, Grant};
-
-/// Proxies and clients drop a silent stream, and a write is how a relay notices a client that has vanished.
-const PING_EVERY_MS: u64 = 25_000;
 
 /// It is never stored: an open stream keeps a relay awake, and does not outlive a restart.
 pub struct Stream {

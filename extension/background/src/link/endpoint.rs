@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 use browser_mcp_engine::host::Relay;
-use browser_mcp_protocol::tunnel::DeviceFrame;
+use browser_mcp_protocol::tunnel::{CallState, DeviceFrame};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use serde_json::Value;
@@ -23,7 +23,15 @@ pub struct Endpoint {
     /// Only ever a socket whose other end may see replies.
     socket: RefCell<Option<Rc<dyn Socket>>>,
     services: RefCell<HashMap<String, oneshot::Sender<Result<Value, String>>>>,
-    services_asked: Cell<u64>,
+    /// Unlike services, these outlast a socket.
+    questions: RefCell<HashMap<String, Question>>,
+    asked: Cell<u64>,
+}
+
+struct Question {
+    call: String,
+    frame: String,
+    waiter: oneshot::Sender<Value>,
 }
 
 impl Endpoint {
@@ -33,7 +41,8 @@ impl Endpoint {
             tunnel: RefCell::new(Tunnel::new(target)),
             socket: RefCell::default(),
             services: RefCell::default(),
-            services_asked: Cell::default(),
+            questions: RefCell::default(),
+            asked: Cell::default(),
         })
     }
 
@@ -77,6 +86,17 @@ impl Endpoint {
                     let _ = waiter.send(outcome);
                 }
             }
+            Step::StillRunning { id } => {
+                self.send([DeviceFrame::Outcome { id: id.clone(), state: CallState::Running }.to_text()]);
+                let questions = self.questions.borrow();
+                let open = questions.values().filter(|it| it.call == id && !it.waiter.is_canceled());
+                self.send(open.map(|question| question.frame.clone()));
+            }
+            Step::Answer { question, response } => {
+                if let Some(question) = self.questions.borrow_mut().remove(&question) {
+                    let _ = question.waiter.send(response);
+                }
+            }
             Step::Nothing => {}
         }
         false
@@ -102,6 +122,10 @@ impl Endpoint {
         };
         let frames = self.tunnel.borrow_mut().finish(&ticket, response, self.platform.host.now_ms());
         self.send(frames);
+    }
+
+    fn next_id(&self) -> String {
+        self.asked.replace(self.asked.get() + 1).to_string()
     }
 
     fn send(&self, frames: impl IntoIterator<Item = String>) {
@@ -134,6 +158,25 @@ impl Relay for CallRelay {
         self.endpoint.send(frame);
     }
 
+    async fn elicit(&self, params: Value) -> Result<Value, String> {
+        let endpoint = &self.endpoint;
+        let call =
+            self.ticket.as_ref().and_then(Ticket::negotiated_id).ok_or("This gateway cannot carry a question.")?;
+        let name = endpoint.next_id();
+        let frame = DeviceFrame::Elicit { id: call.into(), question: name.clone(), params }.to_text();
+        // Otherwise it goes out when the relay is back and asks after the call.
+        if endpoint.tunnel.borrow().is_negotiated() {
+            endpoint.send([frame.clone()]);
+        }
+        let (waiter, answer) = oneshot::channel();
+        endpoint.questions.borrow_mut().retain(|_, question| !question.waiter.is_canceled());
+        endpoint.questions.borrow_mut().insert(name, Question { call: call.into(), frame, waiter });
+        let mut response = answer.await.unwrap_or_default();
+        response.get_mut("result").map(Value::take).ok_or_else(|| {
+            response.pointer("/error/message").and_then(Value::as_str).unwrap_or("The client gave no answer.").into()
+        })
+    }
+
     fn offers(&self, service: &str) -> bool {
         self.endpoint.tunnel.borrow().offers(service)
     }
@@ -146,7 +189,7 @@ impl Relay for CallRelay {
         if !self.offers(service) {
             return Err(format!("This relay does not offer {service}"));
         }
-        let id = endpoint.services_asked.replace(endpoint.services_asked.get() + 1).to_string();
+        let id = endpoint.next_id();
         let (waiter, outcome) = oneshot::channel();
         endpoint.services.borrow_mut().retain(|_, waiter| !waiter.is_canceled());
         endpoint.services.borrow_mut().insert(id.clone(), waiter);

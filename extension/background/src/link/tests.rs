@@ -169,6 +169,29 @@ fn notifications_and_services_reach_the_relay() {
 }
 
 #[test]
+fn a_question_outlasts_a_socket_and_a_refusal_is_an_error() {
+    let mut rig = Rig::negotiated();
+    rig.push(call("a"));
+    let relay = rig.world.served.borrow()[0].relay.clone();
+    let (mut answered, mut refused) = (relay.elicit(json!("sure?")), relay.elicit(json!("really?")));
+    assert!((&mut answered).now_or_never().is_none() && (&mut refused).now_or_never().is_none());
+    let asked = rig.sent();
+    let elicited = |at: usize, response| json!({"type": "elicited", "id": "a", "question": asked[at]["question"], "response": response});
+    rig.push(elicited(1, json!({"error": {"message": "cannot"}})));
+    assert_eq!(refused.now_or_never(), Some(Err("cannot".into())));
+
+    rig.cut();
+    rig.register();
+    rig.push(query("a"));
+    assert_eq!(
+        rig.sent(),
+        [outcome("a", "running"), json!({"type": "elicit", "id": "a", "question": "0", "params": "sure?"})]
+    );
+    rig.push(elicited(0, json!({"result": {"action": "accept"}})));
+    assert_eq!(answered.now_or_never(), Some(Ok(json!({"action": "accept"}))));
+}
+
+#[test]
 fn the_local_link_holds_replies_back_from_a_socket_that_has_not_paired() {
     let mut rig = Rig::new(Kind::Local);
     let hello = rig.sent()[0].to_string();

@@ -21,9 +21,19 @@ const TOKEN_MISMATCH: i32 = -32001;
 pub enum Step {
     Send(Vec<String>),
     Serve(Box<Call>),
-    Registered { publish_catalogue: bool },
+    Registered {
+        publish_catalogue: bool,
+    },
     EndSession(String),
     ServiceResult(String, Result<Value, String>),
+    /// The relay asks after a running call, so its open questions may have been lost.
+    StillRunning {
+        id: String,
+    },
+    Answer {
+        question: String,
+        response: Value,
+    },
     Nothing,
 }
 
@@ -44,6 +54,11 @@ pub struct Ticket {
 }
 
 impl Ticket {
+    /// None for a call from an original gateway, which carries nothing but the reply.
+    pub fn negotiated_id(&self) -> Option<&str> {
+        self.only_on_socket.is_none().then_some(&self.id)
+    }
+
     fn ledger_key(&self) -> String {
         self.only_on_socket.map_or_else(|| self.id.clone(), |socket| format!("socket {socket} {}", self.id))
     }
@@ -73,6 +88,10 @@ impl Tunnel {
         self.ledger.running().len() == 0
     }
 
+    pub fn is_negotiated(&self) -> bool {
+        self.offer.is_some()
+    }
+
     pub fn offers(&self, service: &str) -> bool {
         self.offer.as_ref().is_some_and(|offer| offer.services.iter().any(|name| name == service))
     }
@@ -97,6 +116,7 @@ impl Tunnel {
                 Step::Nothing
             }
             RelayFrame::ServiceResult { id, result, error } => Step::ServiceResult(id, error.map_or(Ok(result), Err)),
+            RelayFrame::Elicited { question, response, .. } => Step::Answer { question, response },
             RelayFrame::SessionEnded { session } => Step::EndSession(self.caller_key(&session)),
             _ => Step::Nothing,
         }
@@ -161,12 +181,13 @@ impl Tunnel {
     }
 
     fn report(&self, id: String) -> Step {
-        let state = match self.ledger.fate(&id) {
-            Fate::Replied(frames) => return Step::Send(frames.to_vec()),
-            Fate::Running => CallState::Running,
-            Fate::Forgotten | Fate::Unseen => CallState::Unknown,
-        };
-        Step::Send(vec![DeviceFrame::Outcome { id, state }.to_text()])
+        match self.ledger.fate(&id) {
+            Fate::Replied(frames) => Step::Send(frames.to_vec()),
+            Fate::Running => Step::StillRunning { id },
+            Fate::Forgotten | Fate::Unseen => {
+                Step::Send(vec![DeviceFrame::Outcome { id, state: CallState::Unknown }.to_text()])
+            }
+        }
     }
 
     fn caller_key(&self, key_at_relay: &str) -> String {
