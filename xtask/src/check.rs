@@ -36,10 +36,15 @@ pub fn main(args: &[String], caller_dir: &Path) -> Result<()> {
     for (name, check) in checks {
         report.step(name, check);
     }
-    if !test_files.is_empty() && (build::skipped() || report.step("build", || build::all(profile))) {
+    if !test_files.is_empty() && (build::skipped() || report.step("build", || build_for(&test_files, profile))) {
         report.step(END_TO_END, || end_to_end(&test_files));
     }
     report.conclude()
+}
+
+fn build_for(test_files: &[PathBuf], profile: Profile) -> Result<()> {
+    build::all(profile)?;
+    if test_files.iter().any(|file| file.ends_with("rmcp.test.mjs")) { build::rmcp_client() } else { Ok(()) }
 }
 
 fn select(args: &[String], caller_dir: &Path) -> Result<(Vec<Check>, Vec<PathBuf>)> {

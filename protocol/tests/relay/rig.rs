@@ -2,6 +2,7 @@
 
 use browser_mcp_protocol::http::{Head, Response, SESSION_HEADER};
 use browser_mcp_protocol::relay::{ClientEvent, Config, ExchangeId, Limits, Output, Relay, SocketId};
+use browser_mcp_protocol::stateless;
 use browser_mcp_protocol::tunnel::{DeviceFrame, Envelope, Grant, RelayFrame};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -39,6 +40,16 @@ pub fn head() -> Head {
 
 pub fn request(id: impl Into<Value>, method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": id.into(), "method": method, "params": params})
+}
+
+/// A 2026-07-28 call from a client that can be asked. `params` holds any more parameters.
+pub fn stateless_call(id: impl Into<Value>, arguments: Value, mut params: Value) -> (Head, Value) {
+    params["name"] = "a".into();
+    params["arguments"] = arguments;
+    params["_meta"]["io.modelcontextprotocol/protocolVersion"] = stateless::REVISION.into();
+    params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({"elicitation": {}});
+    let [revision, method, name] = [stateless::REVISION, "tools/call", "a"].map(|text| Some(text.into()));
+    (Head { revision, method, name, ..head() }, request(id, "tools/call", params))
 }
 
 pub fn cancellation(id: impl Into<Value>) -> Value {
@@ -122,6 +133,19 @@ impl Rig {
 
     pub fn device_replies(&mut self, id: &str, result: Value) {
         self.device_sends(&json!({"id": id, "response": {"jsonrpc": "2.0", "result": result}}).to_string());
+    }
+
+    pub fn device_asks(&mut self, id: &str, question: &str, params: Value) {
+        self.device_sends(&DeviceFrame::Elicit { id: id.into(), question: question.into(), params }.to_text());
+    }
+
+    /// The last message that a client got, whether as JSON or on a stream.
+    pub fn answer(&self, exchange: ExchangeId) -> Option<Value> {
+        self.events.get(&exchange)?.iter().rev().find_map(|event| match event {
+            ClientEvent::Response(response) => serde_json::from_str(&response.body).ok(),
+            ClientEvent::Message(message) => Some(message.clone()),
+            _ => None,
+        })
     }
 
     pub fn post(&mut self, head: &Head, body: &Value) -> ExchangeId {

@@ -1,61 +1,114 @@
 //! Seeded runs of random events, checked against what must always hold.
 
-use crate::rig::{Rig, cancellation, head, request};
-use browser_mcp_protocol::relay::{ClientEvent, Limits};
+use crate::random::Random;
+use crate::rig::{Rig, cancellation, head, request, stateless_call};
+use browser_mcp_protocol::relay::{ClientEvent, ExchangeId, Limits};
 use browser_mcp_protocol::tunnel::{DeviceFrame, RelayFrame};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
-struct Random(u64);
+const UNTIL_ALL_HAS_EXPIRED_MS: u64 = 200_000;
 
-impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) as usize % bound
-    }
-}
-
-/// Each call carries a unique mark, which the device echoes.
+/// Each call carries a unique mark, which the device echoes. A client answers a question with its call's mark.
 #[derive(Default)]
 struct Device {
     running: BTreeMap<String, u64>,
     finished: BTreeMap<String, u64>,
     ever_ran: BTreeSet<u64>,
+    answers_heard: usize,
 }
 
 impl Device {
-    fn read(&mut self, rig: &mut Rig) {
+    fn read(&mut self, rig: &mut Rig, random: &mut Random) {
         for frame in std::mem::take(&mut rig.frames) {
             match frame {
                 RelayFrame::Call(call) => {
-                    if let Some(mark) = call.request["params"]["mark"].as_u64() {
+                    if let Some(mark) = call.request["params"]["arguments"]["mark"].as_u64() {
                         assert!(self.ever_ran.insert(mark), "call {mark} ran twice");
                         self.running.insert(call.id, mark);
                     }
                 }
-                RelayFrame::Query { id } if self.finished.contains_key(&id) => {
-                    rig.device_replies(&id, json!({"mark": self.finished[&id]}));
-                }
+                RelayFrame::Query { id } if self.finished.contains_key(&id) => self.reply(rig, random, &id),
                 RelayFrame::Query { id } => {
                     let state = if self.running.contains_key(&id) { "running" } else { "unknown" };
                     rig.device_sends(&json!({"type": "outcome", "id": id, "state": state}).to_string());
                 }
                 RelayFrame::Ack { id } => drop(self.finished.remove(&id)),
+                RelayFrame::Elicited { id, response, .. } => {
+                    if let Some((mark, answer)) = self.running.get(&id).zip(response.get("result")) {
+                        assert_eq!(answer["content"], *mark, "an answer reached the wrong call");
+                        self.answers_heard += 1;
+                    }
+                }
                 _ => {}
             }
         }
     }
 
-    fn finish_one(&mut self, rig: &mut Rig, random: &mut Random) {
-        let chosen = self.running.keys().nth(random.below(self.running.len().max(1))).cloned();
-        if let Some((id, mark)) = chosen.and_then(|id| self.running.remove_entry(&id)) {
-            // Some replies are lost on the way.
-            if random.below(4) > 0 {
-                rig.device_replies(&id, json!({"mark": mark}));
-            }
-            self.finished.insert(id, mark);
+    fn pick(&self, random: &mut Random) -> Option<String> {
+        self.running.keys().nth(random.below(self.running.len().max(1))).cloned()
+    }
+
+    fn ask(&self, rig: &mut Rig, random: &mut Random) {
+        if let Some(id) = self.pick(random) {
+            rig.device_asks(&id, &random.below(3).to_string(), json!({}));
         }
     }
+
+    fn finish_one(&mut self, rig: &mut Rig, random: &mut Random) {
+        if let Some((id, mark)) = self.pick(random).and_then(|id| self.running.remove_entry(&id)) {
+            self.finished.insert(id.clone(), mark);
+            self.reply(rig, random, &id);
+        }
+    }
+
+    /// In two pieces, and some replies are lost on the way, wholly or in part.
+    fn reply(&self, rig: &mut Rig, random: &mut Random, id: &str) {
+        let text = json!({"result": {"mark": self.finished[id]}}).to_string();
+        let (start, end) = text.split_at(random.below(text.len()));
+        for (index, data) in (0..).zip([start, end]).take(random.below(8)) {
+            rig.device_sends(
+                &DeviceFrame::Piece { id: id.into(), index, data: data.into(), last: index == 1 }.to_text(),
+            );
+        }
+    }
+}
+
+struct Call {
+    exchange: ExchangeId,
+    id: usize,
+    mark: u64,
+}
+
+/// Repeats one stateless call that was sent away with questions, sometimes without the answers.
+fn return_with_answers(rig: &mut Rig, random: &mut Random, calls: &mut [Call]) {
+    let mut asked = calls.iter_mut().rev().filter_map(|call| Some((rig.answer(call.exchange)?, call)));
+    let Some((reply, call)) = asked.find(|(reply, _)| reply["result"]["resultType"] == "input_required") else {
+        return;
+    };
+    let names = reply["result"]["inputRequests"].as_object().unwrap().keys().take(random.below(4));
+    let answers: Value = names.map(|name| (name.clone(), json!({"action": "accept", "content": call.mark}))).collect();
+    call.id = random.below(3);
+    let more = json!({"requestState": reply["result"]["requestState"], "inputResponses": answers});
+    let (head, body) = stateless_call(call.id, json!({"mark": call.mark}), more);
+    call.exchange = rig.post(&head, &body);
+}
+
+/// What the client was told, which must be true.
+fn judge(rig: &Rig, device: &Device, Call { exchange, id, mark }: &Call) -> Result<&'static str, String> {
+    if !rig.events.get(exchange).and_then(|events| events.last()).is_some_and(ClientEvent::is_last) {
+        return Err(format!("call {mark} hangs"));
+    }
+    let Some(answer) = rig.answer(*exchange) else { return Ok("cancelled") };
+    match answer["result"]["content"][0]["text"].as_str() {
+        _ if answer["id"] != *id => None,
+        None if answer["result"]["resultType"] == "input_required" => Some("asked"),
+        None if answer["error"]["code"] == -32602 => Some("expired"),
+        None => (answer["result"]["mark"] == *mark).then_some("answered"),
+        Some(text) if text.contains("was not run") => (!device.ever_ran.contains(mark)).then_some("not run"),
+        Some(text) => text.contains("outcome is unknown").then_some("unknown"),
+    }
+    .ok_or_else(|| format!("call {mark} got the untrue answer {answer}"))
 }
 
 #[test]
@@ -66,72 +119,50 @@ fn under_faults_no_call_hangs_runs_twice_or_gets_anothers_reply() {
         let limits = Limits { max_pending: 8, timeout_ms: 90_000, ..Limits::default() };
         let (mut rig, mut device, mut calls) = (Rig::online(limits), Device::default(), Vec::new());
         for mark in 0..300 {
-            match random.below(22) {
-                0..=5 => {
-                    let id = random.below(3);
-                    calls.push((rig.post(&head(), &request(id, "tools/call", json!({"mark": mark}))), id, mark));
+            match random.below(36) {
+                kind @ 0..=7 => {
+                    let (id, arguments) = (random.below(3), json!({"mark": mark}));
+                    let (head, body) = match kind {
+                        0..=3 => (head(), request(id, "tools/call", json!({"arguments": arguments}))),
+                        _ => stateless_call(id, arguments, json!({})),
+                    };
+                    calls.push(Call { exchange: rig.post(&head, &body), id, mark });
                 }
-                6..=10 => device.read(&mut rig),
-                11..=14 => device.finish_one(&mut rig, &mut random),
-                15 => rig.cut(),
-                16 | 17 => rig.connect(true),
-                18 => {
-                    device = Device { ever_ran: device.ever_ran, ..Device::default() };
+                8..=14 => device.read(&mut rig, &mut random),
+                15..=18 => device.finish_one(&mut rig, &mut random),
+                19..=22 => device.ask(&mut rig, &mut random),
+                23..=25 => return_with_answers(&mut rig, &mut random, &mut calls),
+                26 => rig.cut(),
+                27 | 28 => rig.connect(true),
+                29 => {
+                    (device.running, device.finished) = Default::default();
                     rig.connect(true);
                 }
-                19 => drop(rig.post(&head(), &cancellation(random.below(3)))),
-                20 => rig.advance(random.below(3000) as u64),
+                30 => drop(rig.post(&head(), &cancellation(random.below(3)))),
+                31 => {
+                    if let Some(call) = calls.last() {
+                        rig.run(|relay, now| relay.hang_up(call.exchange, now));
+                    }
+                }
+                32 if random.below(4) == 0 => {
+                    // The clients' connections die with the relay, but the device keeps its calls and replies.
+                    calls.clear();
+                    rig.frames.clear();
+                    rig.restart(false);
+                }
+                32..=34 => rig.advance(random.below(3000) as u64),
                 _ => rig.advance(random.below(60_000) as u64),
             }
         }
-        rig.advance(limits.timeout_ms);
-        assert_eq!(rig.relay.next_deadline(), None, "seed {seed}");
-        device.read(&mut rig);
-
-        for (exchange, id, mark) in calls {
-            assert!(!rig.is_waiting(exchange), "seed {seed}: call {mark} hangs");
-            let outcome = if rig.events[&exchange] == [ClientEvent::Open, ClientEvent::End] {
-                "cancelled"
-            } else {
-                let answer = rig.json(exchange);
-                assert_eq!(answer["id"], id, "seed {seed}");
-                match answer["result"]["content"][0]["text"].as_str() {
-                    None => (answer["result"]["mark"] == mark).then_some("answered"),
-                    Some(text) if text.contains("was not run") => {
-                        (!device.ever_ran.contains(&mark)).then_some("not run")
-                    }
-                    Some(text) => text.contains("outcome is unknown").then_some("unknown"),
-                }
-                .unwrap_or_else(|| panic!("seed {seed}: call {mark} got the untrue answer {answer}"))
-            };
+        rig.advance(UNTIL_ALL_HAS_EXPIRED_MS);
+        assert_eq!(rig.relay.next_deadline(), None, "seed {seed}: an idle relay must be able to hibernate");
+        device.read(&mut rig, &mut random);
+        *outcomes.entry("answers heard").or_default() += device.answers_heard;
+        for call in calls {
+            let outcome = judge(&rig, &device, &call).unwrap_or_else(|fault| panic!("seed {seed}: {fault}"));
             *outcomes.entry(outcome).or_default() += 1;
         }
     }
-    assert!(outcomes.len() == 4 && outcomes.values().all(|count| *count > 100), "too tame: {outcomes:?}");
-}
-
-#[test]
-fn mangled_input_always_gets_one_well_formed_answer() {
-    let single = request("a", "initialize", json!({"protocolVersion": "2025-03-26", "clientInfo": {"name": "é"}}));
-    let samples = [single.to_string(), json!([request(1, "ping", json!({})), cancellation(1)]).to_string()];
-    let frame = DeviceFrame::Piece { id: "1".into(), index: 0, data: "{}".into(), last: true }.to_text();
-    let mut random = Random(1);
-    let mut mangle = |text: &str| {
-        let mut bytes = text.as_bytes().to_vec();
-        for _ in 0..=random.below(3) {
-            let at = random.below(bytes.len());
-            bytes.splice(at..=at, b"{}[]\",:0n\\\xff".get(random.below(14)).copied());
-        }
-        bytes
-    };
-    let (mut away, mut online) = (Rig::new(Limits::default()), Rig::online(Limits::default()));
-    for sample in samples.iter().cycle().take(3000) {
-        let body = mangle(sample);
-        let exchange = away.run(|relay, now| relay.request(&head(), &body, now));
-        let response = away.response(exchange);
-        let is_json = serde_json::from_str::<Value>(&response.body).is_ok();
-        assert!(matches!((response.status, is_json), (200 | 400, true) | (202, false)), "{response:?}");
-        online.device_sends(&String::from_utf8_lossy(&mangle(&frame)));
-    }
-    assert!(online.relay.is_online());
+    let usual = ["answered", "answers heard", "cancelled", "not run", "unknown"];
+    assert!(usual.iter().all(|outcome| outcomes[outcome] > 50), "too tame: {outcomes:?}");
 }

@@ -80,7 +80,8 @@ pub fn main(args: &[String]) -> Result<()> {
                 Ok(|profile| extension::build(profile).and_then(|()| server(profile)))
             }
             "server" => Ok(server),
-            _ => bail!("cannot build {name:?}; usage: scripts/build [extension|gateway|server]..."),
+            "rmcp-client" => Ok(|_| rmcp_client()),
+            _ => bail!("cannot build {name:?}; usage: scripts/build [extension|gateway|server|rmcp-client]..."),
         }
     };
     let parts = args.iter().map(part).collect::<Result<Vec<_>>>()?;
@@ -97,6 +98,13 @@ pub fn skipped() -> bool {
 /// one part's wasm-bindgen and wasm-opt overlap with the next part's compiler.
 pub fn all(profile: Profile) -> Result<()> {
     process::in_parallel(&[&|| extension::build(profile).and_then(|()| server(profile)), &|| gateway(profile)])
+}
+
+/// Only tests use it.
+pub fn rmcp_client() -> Result<()> {
+    let manifest = "tests/conformance/rmcp-client/Cargo.toml";
+    let args = ["build", "--locked", "--manifest-path", manifest, "--target-dir", "target/rmcp-client"];
+    process::run(Command::new("cargo").args(args))
 }
 
 fn server(profile: Profile) -> Result<()> {
