@@ -7,7 +7,7 @@ import { until } from "../support/until.mjs";
 
 const LIMIT_MS = 120_000;
 
-function findChromium() {
+export function findChromium() {
   const names = ["chromium", "chromium-browser"];
   const paths = names.flatMap((name) => process.env.PATH.split(delimiter).map((dir) => join(dir, name)));
   const found = process.env.CHROME_BIN ?? paths.find((path) => existsSync(path));
