@@ -83,6 +83,7 @@ impl Keeper {
         let token = self.account.borrow().working_token().cloned();
         let mut answer = self.account.borrow_mut().apply(command, now());
         self.save_account()?;
+        driver.run(|relay, now| relay.retain_grants(|id| self.account.borrow().has_grant(id), now));
         if self.account.borrow().working_token() != token.as_ref() {
             driver.run(|relay, now| relay.shut_down(now));
         }

@@ -151,6 +151,10 @@ impl Account {
         Some(grant.allowance())
     }
 
+    pub fn has_grant(&self, id: &str) -> bool {
+        id == tunnel::Grant::owner().id || self.grants.iter().any(|grant| grant.id == id)
+    }
+
     pub fn status(&self) -> Status {
         Status { exists: self.token.is_some(), disabled: self.disabled, grants: self.grants.len(), online: false }
     }

@@ -59,6 +59,7 @@ pub enum Failure {
     Timeout,
     Forgotten,
     SessionEnded,
+    Revoked,
     NotNegotiated,
     ReplyTooLarge,
     ReplyUnreadable,
@@ -248,6 +249,7 @@ impl Relay {
             Failure::Timeout => (504, format!("timeout: no reply within {} ms. {outcome}", limits.timeout_ms)),
             Failure::Forgotten => (503, format!("The browser reconnected with no record of the call. {outcome}")),
             Failure::SessionEnded => (404, format!("The session ended during the call. {outcome}")),
+            Failure::Revoked => (403, format!("The credential was revoked during the call. {outcome}")),
             Failure::NotNegotiated => (
                 403,
                 format!(

@@ -107,3 +107,17 @@ fn hanging_up_cancels_only_a_stateless_call() {
     }
     assert_eq!(rig.take_envelope().request["params"]["requestId"], sent[1].request["id"]);
 }
+
+#[test]
+fn revoking_a_credential_ends_its_calls_and_streams_and_no_others() {
+    let mut rig = Rig::online(Limits::default());
+    let agent = Head { grant: Grant { id: "agent".into(), ..Grant::default() }, ..head() };
+    let stream = rig.post(&Head { route: Route::listen("/m", None), ..agent.clone() }, &Value::Null);
+    let (revoked, owners) = (rig.post(&agent, &request(1, "tools/call", json!({}))), rig.call(1));
+    rig.frames.clear();
+    rig.run(|relay, now| relay.retain_grants(|id| id != "agent", now));
+    rig.assert_failed(revoked, "revoked");
+    assert_eq!(rig.take_envelope().request["method"], "notifications/cancelled");
+    assert_eq!(rig.events[&stream].last(), Some(&ClientEvent::End));
+    assert!(rig.is_waiting(owners));
+}
