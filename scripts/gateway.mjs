@@ -1,11 +1,26 @@
 // Runs the built Worker in the Workers runtime on loopback. Unlike `wrangler dev`, it serves no explorer of stored data.
-import { realpathSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fetchPublic } from "./public-fetch.mjs";
 
 const root = join(import.meta.dirname, "..");
 
-/** Without `dataDir` nothing outlasts `stop()`. `vars` go over those of wrangler.toml. */
-export async function startGateway({ port = 0, dataDir, vars = {} } = {}) {
+/** Cloudflare keys each namespace's object IDs, and so the seals on tokens. This runtime's key is the same everywhere. */
+function sealKey(dataDir) {
+  const fresh = randomBytes(32).toString("hex");
+  if (!dataDir) return fresh;
+  const path = join(dataDir, "seal-key-v1");
+  if (!existsSync(path)) {
+    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+    writeFileSync(`${path}.new`, fresh, { mode: 0o600, flush: true });
+    renameSync(`${path}.new`, path);
+  }
+  return readFileSync(path, "utf8").trim();
+}
+
+/** Without `dataDir` nothing outlasts `stop()`. `vars` go over those of wrangler.toml. `outbound` answers the Worker's fetches. */
+export async function startGateway({ port = 0, dataDir, vars = {}, outbound = fetchPublic } = {}) {
   Object.assign(process.env, { WRANGLER_SEND_METRICS: "false", WRANGLER_SEND_ERROR_REPORTS: "false" });
   const { Miniflare, convertV4MiniflareOptions } = await import("miniflare");
   const { unstable_getMiniflareWorkerOptions } = await import("wrangler");
@@ -15,7 +30,7 @@ export async function startGateway({ port = 0, dataDir, vars = {} } = {}) {
   const runtime = new Miniflare(
     convertV4MiniflareOptions({
       ...worker,
-      bindings: { ...worker.bindings, ...vars },
+      bindings: { SEAL_KEY: sealKey(dataDir), ...worker.bindings, ...vars },
       modulesRoot: build,
       modules: [
         { type: "ESModule", path: join(build, "index.js") },
@@ -24,6 +39,7 @@ export async function startGateway({ port = 0, dataDir, vars = {} } = {}) {
       host: "127.0.0.1",
       port,
       cf: false,
+      outboundService: outbound,
       resourcePersistencePath: dataDir,
       handleStructuredLogs: ({ message }) => console.error(`gateway: ${message}`),
     }),

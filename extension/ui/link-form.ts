@@ -29,7 +29,7 @@ export class LinkForm {
     this.part(".fields").addEventListener("input", () => {
       this.edits += 1;
       this.refusal = undefined;
-      localStorage.setItem(this.draftKey, JSON.stringify(this.typed('input:not([type="password"])')));
+      localStorage.setItem(this.draftKey, JSON.stringify(this.draft()));
       this.draw();
     });
     this.part("[name=disconnect]").addEventListener("click", () => void this.submit({ type: "disconnect", link }));
@@ -61,6 +61,12 @@ export class LinkForm {
     if (!draft) return;
     this.edits += 1;
     for (const input of this.inputs) input.value = draft[input.name] ?? "";
+  }
+
+  /** A pairing string or a whole MCP URL holds a token too. */
+  private draft(): Record<string, string> {
+    const typed = Object.entries(this.typed('input:not([type="password"])'));
+    return Object.fromEntries(typed.filter(([, value]) => !value.includes("token=")));
   }
 
   private typed(selector = "input"): Record<string, string> {

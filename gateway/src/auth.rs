@@ -6,7 +6,7 @@
 use crate::device::DeviceStub;
 use crate::directory;
 use crate::incoming::{Failure, Incoming, Outcome};
-use crate::runtime::{now, random_seed};
+use crate::runtime::{now, random_seed, variable};
 use browser_mcp_access::account::{Command, Credential, OwnerCommand};
 use browser_mcp_access::throttle::Throttle;
 use browser_mcp_access::token::{Digest, Kind, Sealer, Token};
@@ -21,11 +21,16 @@ thread_local! {
 }
 
 /// An object's ID is a hash of its name under a key that only the namespace has, and deriving it touches no object.
-pub struct Seal(ObjectNamespace);
+pub struct Seal {
+    namespace: ObjectNamespace,
+    /// For a self-hosted runtime, whose namespace key is no secret.
+    extra_key: String,
+}
 
 impl Sealer for Seal {
     fn hash(&self, text: &str) -> String {
-        self.0.id_from_name(&format!("seal/{text}")).map(|id| id.to_string()).unwrap_or_default()
+        let name = format!("seal/{}/{text}", self.extra_key);
+        self.namespace.id_from_name(&name).map(|id| id.to_string()).unwrap_or_default()
     }
 }
 
@@ -135,7 +140,10 @@ impl Incoming<'_> {
     }
 
     pub fn seal(&self) -> Result<Seal> {
-        self.env.durable_object("DEVICES").map(Seal)
+        Ok(Seal {
+            namespace: self.env.durable_object("DEVICES")?,
+            extra_key: variable(self.env, "SEAL_KEY").unwrap_or_default(),
+        })
     }
 
     pub fn mint(&self, kind: Kind, id: &str) -> Result<Token> {

@@ -3,6 +3,7 @@
 use crate::driver::Driver;
 use crate::runtime::now;
 use crate::settings::Settings;
+use crate::table::Table;
 use browser_mcp_access::account::{Account, AdminCommand, Command, Credential, OwnerCommand, Refusal};
 use browser_mcp_access::callers::{Caller, Callers};
 use browser_mcp_protocol::tunnel::Grant;
@@ -30,6 +31,7 @@ struct Row {
 
 pub struct Keeper {
     sql: SqlStorage,
+    relay_records: Table,
     account: RefCell<Account>,
     callers: RefCell<Callers>,
 }
@@ -47,7 +49,7 @@ impl Keeper {
         };
         let account = Account::load(read(ACCOUNT)?.as_deref(), Settings::read(env)?.configured(id))?;
         let callers = Callers::load(read(CALLERS)?.as_deref());
-        let keeper = Self { sql, account: account.into(), callers: callers.into() };
+        let keeper = Self { sql, relay_records: Table::new(state), account: account.into(), callers: callers.into() };
         keeper.save_account()?;
         Ok(keeper)
     }
@@ -88,6 +90,9 @@ impl Keeper {
             driver.run(|relay, now| relay.shut_down(now));
         }
         if is_removal && answer.is_ok() {
+            for (key, _) in self.relay_records.all()? {
+                self.relay_records.set(&key, None)?;
+            }
             self.callers.replace(Callers::load(None));
             self.write(CALLERS, &*self.callers.borrow())?;
         }

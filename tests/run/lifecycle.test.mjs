@@ -61,7 +61,9 @@ test("a restart with no display keeps the token and prints working configuration
   await run.firstLine();
   await until(() => run.output.stdout.includes("Ctrl-C"));
   const [direct, relayed] = run.output.stdout.match(/^\{$.*?^\}$/gms).map((text) => JSON.parse(text).mcpServers.browser);
-  assert.equal(relayed.headers.Authorization, `Bearer ${first.token}`);
+  const [, agentToken] = relayed.headers.Authorization.match(/^Bearer (bmcp_agent_\S+)$/);
+  assert.ok(!run.output.stdout.includes(first.token));
+  await assertServesTools(relayed.url, agentToken);
   await assertServesTools(direct.url);
   await assertServesTools(relayed.url, first.token);
   assert.equal((await stopLeavingNothing(run, "SIGINT")).code, 0);

@@ -1,9 +1,9 @@
 //! A relay's address, as people type or paste it.
 
-use url::{Host, Url};
+use url::{Host, Url, form_urlencoded};
 
 const LOCAL_PORT: u16 = 7777;
-const MAX_LENGTH: usize = 2048;
+const MAX_LENGTH: usize = 4096;
 
 /// The origin of a relay. It is unencrypted only on this machine or a private network.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,11 +26,15 @@ impl Address {
         let (address, url) = parse(clean(text))?;
         let query = |name| url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned());
         let mut path = url.path().split('/').filter(|segment| !segment.is_empty());
-        let in_path = path.next().filter(|route| ["mcp", "ws", "sse"].contains(route)).and_then(|_| path.next());
+        let in_path =
+            path.next().filter(|route| ["mcp", "ws", "sse", "pair"].contains(route)).and_then(|_| path.next());
+        // A pairing string keeps its token in the fragment.
+        let mut fragment = form_urlencoded::parse(url.fragment().unwrap_or_default().as_bytes());
+        let paired = fragment.find(|(key, _)| key == "token").map(|(_, value)| value.into_owned());
         Ok(Pasted {
             address,
             device_id: in_path.map(String::from).or_else(|| query("deviceId")),
-            token: query("token"),
+            token: paired.or_else(|| query("token")),
         })
     }
 
@@ -171,7 +175,7 @@ mod tests {
             ("http://gw.example.com", "Use https://"),
             ("ws://localhost.example.com", "Use https://"),
             ("localhost@example.com", "user name"),
-            (&"a".repeat(3000), "longer than"),
+            (&"a".repeat(5000), "longer than"),
         ] {
             let error = Address::gateway(typed).unwrap_err();
             assert!(error.contains(cause), "{typed}: {error}");

@@ -118,7 +118,11 @@ impl Fields {
             let secret = secret("code", code, "Enter the pairing code that `browser-mcp pair` prints.")?;
             return Ok(Target { kind, address, device_id: kind.name().into(), secret });
         }
-        let pasted = Address::gateway(&self.address).map_err(bad_address)?;
+        // A pairing string stands for all three fields, in whichever it was pasted.
+        let typed = [self.address.as_str(), &self.device_id, self.token.as_ref().map_or("", Secret::expose)];
+        let pairing = typed.into_iter().find(|text| text.contains("/pair/") && text.contains("#token="));
+        let pairing = pairing.map(|text| text.split_whitespace().collect::<String>());
+        let pasted = Address::gateway(pairing.as_ref().unwrap_or(&self.address)).map_err(bad_address)?;
         let device_id = pasted.device_id.unwrap_or_else(|| clean(&self.device_id).into());
         if !is_device_id(&device_id) {
             let message = "Enter a device ID of 1 to 128 letters, digits, _, - or dots.".into();
@@ -168,6 +172,8 @@ mod tests {
         for typed in [
             json!({"address": " gw.example.com/ ", "deviceId": " desk\n", "token": "Bearer t0k "}),
             json!({"address": "https://gw.example.com/mcp/desk?token=t0k", "deviceId": "old", "token": ""}),
+            json!({"address": "<https://gw.example.com/pair/desk#token=t\r\n%30k>", "deviceId": "old", "token": "old"}),
+            json!({"address": "old.example.com", "token": "https://gw.example.com/pair/desk#token=t0k"}),
         ] {
             assert_eq!(target(Kind::Gateway, typed), Ok(saved.clone()));
         }

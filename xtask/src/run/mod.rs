@@ -1,5 +1,6 @@
 //! `scripts/run`: the gateway, the local server and a browser linked to both.
 
+mod agent;
 mod options;
 mod service;
 mod tokens;
@@ -50,7 +51,7 @@ fn serve(options: &Options) -> Result<()> {
     let _lock = files::try_lock(&state_dir.join("run.lock"))?.with_context(|| {
         format!("another scripts/run is using {}; stop it or pass another --state-dir", state_dir.display())
     })?;
-    let tokens = Tokens::load_or_create(state_dir)?;
+    let mut tokens = Tokens::load_or_create(state_dir)?;
     prepare(options, profile)?;
 
     progress("Starting the gateway");
@@ -59,6 +60,7 @@ fn serve(options: &Options) -> Result<()> {
     let data_dir = state_dir.join("gateway");
     gateway.send(&json!({ "port": options.gateway_port, "dataDir": data_dir.to_string_lossy(), "vars": vars }))?;
     let gateway_origin = gateway.announced("url")?;
+    agent::ensure_device_works(&gateway_origin, &tokens)?;
 
     progress("Starting the local server and the browser");
     let mut server =
@@ -79,7 +81,7 @@ fn serve(options: &Options) -> Result<()> {
     wait_for_link("the gateway", &|| {
         Some(fetch(devices.clone())?.get("devices")?.as_array()?.contains(&DEVICE_ID.into()))
     })?;
-    announce(options, &local, &format!("{gateway_origin}/mcp/{DEVICE_ID}"), &tokens);
+    announce(options, &local, &gateway_origin, &mut tokens)?;
 
     // The server ends by itself when the person closes the browser.
     while !process::interrupted() && !server.ended_cleanly() {
@@ -134,22 +136,26 @@ fn fetch(request: minreq::Request) -> Option<Value> {
     serde_json::from_slice(request.with_timeout(5).send().ok()?.as_bytes()).ok()
 }
 
-fn announce(options: &Options, local: &str, gateway: &str, tokens: &Tokens) {
+fn announce(options: &Options, local: &str, origin: &str, tokens: &mut Tokens) -> Result<()> {
+    let gateway = format!("{origin}/mcp/{DEVICE_ID}");
     if options.json {
         println!(
             "{}",
             json!({ "local": local, "gateway": gateway, "token": tokens.device, "admin_token": tokens.admin })
         );
-        return;
+        return Ok(());
     }
     let configuration = |server: Value| json!({ "mcpServers": { "browser": server } });
     let direct = configuration(json!({ "type": "http", "url": local }));
-    let headers = json!({ "Authorization": format!("Bearer {}", tokens.device) });
+    let headers = json!({ "Authorization": format!("Bearer {}", agent::token(origin, tokens)?) });
     let relayed = configuration(json!({ "type": "http", "url": gateway, "headers": headers }));
     println!(
-        "\nThe browser is ready.\n\n  Local server  {local}\n  Gateway       {gateway}\n  State         {}\n\n\
+        "\nThe browser is ready.\n\n  Local server  {local}\n  Gateway       {gateway}\n  \
+         Its pages     {origin}/agents/{DEVICE_ID} and /admin; log in with gateway-tokens.json in the state folder\n  \
+         State         {}\n\n\
          Paste this into your MCP client's configuration:\n\n{direct:#}\n\n\
          Or, to go through the gateway:\n\n{relayed:#}\n\nCtrl-C stops everything.",
         options.state_dir.display()
     );
+    Ok(())
 }

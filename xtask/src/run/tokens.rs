@@ -4,7 +4,7 @@ use std::{
     fs::{self, File},
     io::{ErrorKind, Read, Write},
     os::unix::fs::OpenOptionsExt,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -15,22 +15,26 @@ const VERSION: u64 = 1;
 pub struct Tokens {
     pub device: String,
     pub admin: String,
+    /// Minted by the gateway when a configuration is first printed.
+    pub agent: Option<String>,
+    path: PathBuf,
 }
 
 impl Tokens {
     pub fn load_or_create(state_dir: &Path) -> Result<Self> {
         let path = state_dir.join("gateway-tokens.json");
         match fs::read_to_string(&path) {
-            Ok(text) => Self::parse(&text)
+            Ok(text) => Self::parse(&text, &path)
                 .with_context(|| format!("cannot use {} (delete it to get new tokens)", path.display())),
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                Self::create(&path).with_context(|| format!("cannot write {}", path.display()))
+                let tokens = Self { device: random_token()?, admin: random_token()?, agent: None, path };
+                tokens.save().map(|()| tokens)
             }
             Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
         }
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    fn parse(text: &str, path: &Path) -> Result<Self> {
         let stored: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
         ensure!(stored.get("version") == Some(&json!(VERSION)), "its version is not {VERSION}");
         let token = |key: &str| {
@@ -38,18 +42,27 @@ impl Tokens {
             let usable = |token: &&str| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
             token.filter(usable).map(str::to_owned).with_context(|| format!("{key} must be ASCII text without spaces"))
         };
-        Ok(Self { device: token("device_token")?, admin: token("admin_token")? })
+        Ok(Self {
+            device: token("device_token")?,
+            admin: token("admin_token")?,
+            agent: token("agent_token").ok(),
+            path: path.into(),
+        })
     }
 
-    fn create(path: &Path) -> Result<Self> {
-        let tokens = Self { device: random_token()?, admin: random_token()? };
-        let draft = path.with_extension("new");
+    pub fn save(&self) -> Result<()> {
+        self.write().with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    fn write(&self) -> Result<()> {
+        let draft = self.path.with_extension("new");
         let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-        let stored = json!({ "version": VERSION, "device_token": tokens.device, "admin_token": tokens.admin });
+        let stored = json!({
+            "version": VERSION, "device_token": self.device, "admin_token": self.admin, "agent_token": self.agent,
+        });
         writeln!(file, "{stored:#}")?;
         file.sync_all()?;
-        fs::rename(draft, path)?;
-        Ok(tokens)
+        Ok(fs::rename(draft, &self.path)?)
     }
 }
 
