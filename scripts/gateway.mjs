@@ -20,7 +20,7 @@ function sealKey(dataDir) {
 }
 
 /** Without `dataDir` nothing outlasts `stop()`. `vars` go over those of wrangler.toml. `outbound` answers the Worker's fetches. */
-export async function startGateway({ port = 0, dataDir, vars = {}, outbound = fetchPublic } = {}) {
+export async function startGateway({ port = 0, dataDir, vars = {}, outbound = fetchPublic, withBucket = true } = {}) {
   Object.assign(process.env, { WRANGLER_SEND_METRICS: "false", WRANGLER_SEND_ERROR_REPORTS: "false" });
   const { Miniflare, convertV4MiniflareOptions } = await import("miniflare");
   const { unstable_getMiniflareWorkerOptions } = await import("wrangler");
@@ -31,6 +31,7 @@ export async function startGateway({ port = 0, dataDir, vars = {}, outbound = fe
     convertV4MiniflareOptions({
       ...worker,
       bindings: { SEAL_KEY: sealKey(dataDir), ...worker.bindings, ...vars },
+      r2Buckets: withBucket ? ["FILES"] : [],
       modulesRoot: build,
       modules: [
         { type: "ESModule", path: join(build, "index.js") },
@@ -46,7 +47,7 @@ export async function startGateway({ port = 0, dataDir, vars = {}, outbound = fe
   );
   const stop = () => runtime.dispose();
   try {
-    return { url: (await runtime.ready).origin, stop };
+    return { url: (await runtime.ready).origin, bucket: () => runtime.getR2Bucket("FILES"), stop };
   } catch (error) {
     await stop().catch(() => {});
     throw error;

@@ -77,7 +77,6 @@ impl Incoming<'_> {
 
     /// Both checks: `token` is this device's own, now. The shared `DEVICE_TOKEN` is nobody's own, and an agent's token
     /// never passes. It fails with the usual 401, or 429.
-    #[allow(dead_code, reason = "for the file routes")]
     pub async fn require_device_token(&self, id: &str, token: &Secret) -> Outcome<()> {
         if !is_device_id(id) || self.settings.is_shared_token(token) {
             return Err(http::Response::unauthorized().into());

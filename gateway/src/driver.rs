@@ -38,7 +38,7 @@ impl Driver {
         let config = Config {
             device_id: Some(id.into()),
             catalogue: CATALOGUE,
-            services: Vec::new(),
+            services: crate::files::services(env),
             offline_advice: format!(
                 "Ask the browser's owner to open the browser, click the Browser MCP extension and press Connect \
                  for device \"{id}\". Then retry."
@@ -109,7 +109,7 @@ impl Driver {
                 Output::Close { socket, code, reason } => {
                     self.socket(&socket).map(|socket| socket.close(Some(code), Some(reason)));
                 }
-                // The core refuses services that are not offered, and the gateway offers none.
+                // The core refuses services that are not offered, and the file API is called over HTTP.
                 Output::Service { .. } => {}
                 Output::Store { key, value } => {
                     if let Err(error) = self.table.set(&key, value.as_deref()) {

@@ -8,6 +8,7 @@ mod auth;
 mod device;
 mod directory;
 mod driver;
+mod files;
 mod incoming;
 mod keeper;
 mod login;

@@ -117,6 +117,7 @@ impl Registry<'_> {
         let existed = self.exists(id).await?;
         if existed {
             self.tell(id, AdminCommand::Remove).await?;
+            crate::files::remove_all(self.0.env, id).await?;
         }
         directory::run(self.0.env, Query::Remove(id.into())).await?;
         Ok(existed)

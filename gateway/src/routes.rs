@@ -46,6 +46,8 @@ impl Incoming<'_> {
             [".well-known", ..] | ["register" | "token" | "revoke"] => {
                 with_cors(settle(self.oauth_api(path).await)?, "*")
             }
+            ["api", "files", rest @ ..] => self.files_api(rest).await,
+            ["files", rest @ ..] => self.files_page(rest).await,
             ["pair", _] => pages::show(200, pages::pairing_help()),
             ["style.css"] => pages::stylesheet(),
             [""] => json(200, &json!({"name": "browser-mcp-gateway", "mcp": "/mcp/{deviceId}"})),

@@ -101,7 +101,7 @@ pub fn limits(env: &Env) -> Result<Limits, String> {
     Limits::default().with_variables(|name| variable(env, name))
 }
 
-fn number(env: &Env, name: &str, default: u64) -> Result<u64, String> {
+pub fn number(env: &Env, name: &str, default: u64) -> Result<u64, String> {
     let value = variable(env, name).map_or(Some(default), |text| text.parse().ok());
     value.filter(|value| *value > 0).ok_or_else(|| format!("{name} must be a positive whole number"))
 }

@@ -303,6 +303,14 @@ pub fn reply_frames(id: &str, response: &Value, negotiated: bool) -> Vec<String>
     frames
 }
 
+/// Listed among the services of a gateway that has a bucket. It is never called: the device uses `/api/files`.
+pub const FILE_API: &str = "files.http";
+
+/// Whether `id` has the form of a file's id on a gateway.
+pub fn is_file_id(id: &str) -> bool {
+    id.len() == 32 && id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
 /// Whether `id` may name a device: 1 to 128 letters, digits, `_`, `-` and `.`, not all dots.
 pub fn is_device_id(id: &str) -> bool {
     id.len() <= 128

@@ -13,7 +13,7 @@ export function submit(url, fields, headers = {}) {
   return send(url, { method: "POST", body, headers: { "content-type": "application/x-www-form-urlencoded", ...headers } });
 }
 
-export async function start({ vars, dataDir } = {}) {
+export async function start({ vars, dataDir, withBucket } = {}) {
   /** From URL to a function that answers it. */
   const documents = new Map();
   const fetched = [];
@@ -21,7 +21,7 @@ export async function start({ vars, dataDir } = {}) {
     fetched.push(url);
     return documents.get(url)?.() ?? new Response("", { status: 404 });
   };
-  const { url, stop } = await startGateway({ dataDir, outbound, vars: { ADMIN_TOKEN, RATE_LIMIT_MAX: "100000", ...vars } });
+  const { url, stop, bucket } = await startGateway({ dataDir, withBucket, outbound, vars: { ADMIN_TOKEN, RATE_LIMIT_MAX: "100000", ...vars } });
   const api = (method, path, token, body) => send(`${url}${path}`, { method, headers: bearer(token), body: JSON.stringify(body) });
   const admin = (method, path = "", body) => api(method, `/admin/api/devices${path}`, ADMIN_TOKEN, body);
 
@@ -73,5 +73,5 @@ export async function start({ vars, dataDir } = {}) {
     };
   }
 
-  return { url, stop, documents, fetched, api, admin, device, addDevice, register, authorization };
+  return { url, stop, bucket, documents, fetched, api, admin, device, addDevice, register, authorization };
 }

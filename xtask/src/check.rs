@@ -125,7 +125,9 @@ fn oxlint() -> Result<()> {
 
 fn tsc() -> Result<()> {
     let check = |project| finish(Command::new("node_modules/.bin/tsc").args(["--noEmit", "--project"]).arg(project));
-    let results: Vec<_> = files::ending_with("extension", "/tsconfig.json")?.into_iter().map(check).collect();
+    let projects =
+        [files::ending_with("extension", "/tsconfig.json")?, files::ending_with("gateway/src", "/tsconfig.json")?];
+    let results: Vec<_> = projects.into_iter().flatten().map(check).collect();
     results.into_iter().collect()
 }
 
