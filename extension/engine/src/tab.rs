@@ -59,7 +59,7 @@ impl<'a> Tab<'a> {
     /// Checks that agents may use the tab's page, and readies a driver.
     pub async fn take_control(&self) -> Result<()> {
         self.call.engine.check_document(&self.info.url)?;
-        if self.info.discarded || self.info.status == "unloaded" {
+        if (self.info.discarded || self.info.status == "unloaded") && !self.state.crashed.get() {
             self.revive().await?;
         }
         self.choose_driver().await
@@ -132,6 +132,15 @@ impl<'a> Tab<'a> {
             return Some(Error::refused("The tab has crashed. Use reload or close."));
         }
         self.state.dialog.borrow().as_ref().map(|dialog| Error::new(Kind::Dialog, dialog.hint()))
+    }
+
+    /// Comes just before a change to the page, so that a dialog from then on is the page's answer to it.
+    pub fn about_to_change(&self) -> Result<()> {
+        if let Some(obstacle) = self.obstacle() {
+            refuse!("The action was not finished. {}", obstacle.message);
+        }
+        self.call.dispatched.set(true);
+        Ok(())
     }
 
     /// Waits for `work` unless a dialog, a crash or `limit_ms` comes first. With a dialog open it is not started.

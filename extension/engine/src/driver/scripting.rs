@@ -46,6 +46,8 @@ pub async fn open_for_page(tab: &Tab<'_>, url: Option<String>) -> Result<()> {
     let url = tab.call.engine.destination(&url)?;
     let opened = opening::open_tab(tab.call, url.as_str()).await?;
     tab.state.happened(Happening::OpenedTab(opened.id));
+    tab.call
+        .note("The browser blocked the page's popup, so it was opened as a tab that cannot report back to the page.");
     opening::group(tab.call, &opened).await.ok();
     Ok(())
 }
@@ -113,7 +115,8 @@ impl Driver for Scripting {
     }
 
     async fn evaluate(&self, tab: &Tab<'_>, frame: FrameId, code: &str, args: &Value) -> Result<Option<Value>> {
-        let (doc, _) = tab.page_state(frame).await?;
+        let (doc, page) = tab.page_state(frame).await?;
+        tab.call.engine.check_document(&page.url)?;
         let mut reply: Value =
             tab.ask_in_within(SCRIPT_MS, &doc, "evaluate", json!({"code": code, "args": args})).await?;
         Ok(reply.get_mut("value").map(Value::take))

@@ -71,6 +71,8 @@ pub struct PageState {
     pub url: String,
     pub ready_state: String,
     pub viewport: Rect,
+    /// The part of the viewport that is on the screen, while the page is zoomed in on it.
+    pub zoomed: Option<Rect>,
     pub content: Rect,
     pub pixel_ratio: f64,
     /// The HTTP status that the document came with, where the browser tells.
@@ -96,6 +98,7 @@ pub struct Settled {
     pub downloads: bool,
     pub chooser: bool,
     pub missed: Option<String>,
+    pub slipped: bool,
     pub unpressed: bool,
     pub opens: Option<String>,
     pub added: Vec<Line>,

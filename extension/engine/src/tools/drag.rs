@@ -2,6 +2,7 @@
 
 use super::pointer::path;
 use super::prelude::*;
+use crate::browser::Patience;
 use crate::driver::{Button, MouseStep};
 use crate::page::action::Action;
 use crate::page::aim::{Place, Purpose, Spot};
@@ -12,6 +13,8 @@ use serde::Deserialize;
 const PICK_UP_PIXELS: f64 = 12.0;
 /// Libraries look at the pointer once a frame, or on a short timer.
 const REST_MS: u64 = 60;
+/// How long a drop may take to reach its frame.
+const DROP_MS: u64 = 500;
 
 args!(
     struct DragArgs {
@@ -66,8 +69,13 @@ async fn drag(call: &Call, args: DragArgs) -> Result<Output> {
     tab.browser.within(1000, tab.driver().expect_drag(&tab, None)).await;
     let finish = carried?;
     let ask = async |spot: &Spot| tab.ask_in::<Dropped>(&spot.doc, "dragOutcome", json!({})).await.unwrap_or_default();
+    let (patience, mut refused) = (Patience::new(tab.browser, DROP_MS), ask(&start).await.started);
+    while refused && patience.pause().await {
+        refused = !ask(&finish).await.dropped;
+    }
     action.settle(false).await?;
-    if ask(&start).await.started && !ask(&finish).await.dropped && !action.outcome.has_changes() {
+    // A sortable list rearranges itself during the drag, and needs no drop.
+    if refused && !action.outcome.has_changes() && !action.is_cut_short() {
         refuse!("The drag began, but nothing at its end accepted the drop.");
     }
     let label = |place: &Place| match place {
@@ -92,9 +100,13 @@ async fn carry(action: &Action<'_>, start: &Spot, to: &Place, planned: Spot, ste
     tab.browser.sleep(REST_MS).await;
     // Picking up may move the target, and it may have to be scrolled to. What is being dragged may also cover it.
     let finish = match to {
-        Place::On(target) => {
-            async { tab.aim(&tab.element(target).await?, Purpose::Point).await }.await.unwrap_or(planned)
-        }
+        Place::On(target) => match async { tab.aim(&tab.element(target).await?, Purpose::Point).await }.await {
+            Err(error) if error.kind == Kind::Stale || error.message.starts_with("Element not found") => {
+                action.mouse(start, &[MouseStep::Move, MouseStep::Up(Button::Left, 1)]).await?;
+                refuse!("The drag's target went away when the item was picked up, so it was let go where it began.");
+            }
+            aimed => aimed.unwrap_or(planned),
+        },
         Place::At(_) => planned,
     };
     for point in path(picked_up, finish.top, steps) {

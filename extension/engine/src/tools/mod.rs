@@ -23,6 +23,8 @@ mod typing;
 mod upload;
 mod wait;
 
+pub use capture::passwords_in_addresses;
+
 use crate::Engine;
 use crate::driver::cdp::{Command, Event};
 use crate::page::types::Point;
@@ -132,6 +134,8 @@ pub trait Observer {
     fn download_began(&self, _engine: &Engine, _tab: &TabState, _url: &str) {}
     /// Before a navigation, input or a script.
     async fn before_acting(&self, _tab: &Tab<'_>) {}
+    /// Adds notes to the result of a navigation, input or a script.
+    fn report(&self, _tab: &Tab<'_>) {}
     /// Before the pointer goes to a point of the viewport.
     async fn before_pointing(&self, _tab: &Tab<'_>, _point: Point) {}
 }

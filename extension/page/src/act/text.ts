@@ -48,6 +48,7 @@ async function takeFocus(field: HTMLElement): Promise<HTMLElement> {
   const active = activeElement();
   if (active instanceof HTMLElement && active !== before && takesText(active)) return active;
   if (isReadOnly(field)) throw refused(`${brief(field)} is read-only.`);
+  if (shown.checkVisibility?.() === false) throw notReady(`${brief(field)} is not visible.`);
   throw notReady(`${brief(field)} does not take the focus${active ? `, which stays on ${brief(active)}` : ''}.`);
 }
 
@@ -88,7 +89,7 @@ function begin(field: HTMLElement, text: string, replace: boolean): void {
 function enterDirectly(field: HTMLElement, text: string): boolean {
   if (text === '') return false;
   // Rich editors lose or misplace the line breaks of an insertion, but all know how to paste.
-  if (isCodeEditor(field) || (isEditor(field) && text.includes('\n'))) return offerPaste(field, text);
+  if (isCodeEditor(field) || (isEditor(field) && text.includes('\n'))) return offerPaste(field, text, isTextField(field));
   if (!(field instanceof HTMLTextAreaElement) || text.length <= LONG_TEXT) return false;
   insert(field, text);
   return true;
