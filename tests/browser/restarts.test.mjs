@@ -3,7 +3,9 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { on, once } from "node:events";
 import { WebSocket } from "ws";
-import { attachment, sha256 } from "../support/files.mjs";
+import { start } from "../gateway/support.mjs";
+import { connect } from "../support/client.mjs";
+import { attachment, sha256, storedBytes } from "../support/files.mjs";
 import { until } from "../support/until.mjs";
 import { testsOn } from "./suite.mjs";
 
@@ -89,6 +91,21 @@ test("a download's owner and a notification's page outlive the service worker", 
   await t.saw("opened");
 });
 
+async function behindBucketlessGateway(send, use) {
+  const gateway = await start({ withBucket: false });
+  const { fields } = (await send({ type: "disconnect", link: "gateway" })).gateway;
+  try {
+    const { id: deviceId, token, mcp } = await gateway.addDevice("bare");
+    await send({ type: "connect", link: "gateway", fields: { address: gateway.url, deviceId, token } });
+    await until(async () => (await gateway.admin("GET")).json.devices[0].online, "the extension to connect");
+    const agent = await connect(mcp, { token });
+    await use(agent).finally(agent.close);
+  } finally {
+    await send({ type: "connect", link: "gateway", fields });
+    await gateway.stop();
+  }
+}
+
 test("without the local server, small files come inline and others say what to enable", { via: "gateway" }, async (t) => {
   const files = { small: randomBytes(2000), large: randomBytes(300_000) };
   for (const [name, bytes] of Object.entries(files)) t.site.route(`/${name}`, (_, response) => response.writeHead(200, attachment(`${name} #1.bin`)).end(bytes));
@@ -103,13 +120,30 @@ test("without the local server, small files come inline and others say what to e
       await t.on("click", "Large");
       assert.match(await t.fails("download", { action: "wait" }), /was saved as .*too large.*local server/);
       await t.open("");
-      assert.match((await t.ok("pdf")).text, /^PDF \(base64, \d+ KB\):\nJVBERi/);
+      assert.match(`${await storedBytes(t.stack, (await t.ok("pdf")).json.file_id)}`, /^%PDF/);
+      await behindBucketlessGateway(send, async (agent) => {
+        await agent.ok("navigate", { url: t.page("Figures") });
+        assert.match((await agent.ok("pdf")).text, /^PDF \(base64, \d+ KB\):\nJVBERi/);
+        await agent.ok("tabs", { action: "close_mine" });
+      });
     } finally {
       await send({ type: "connect", link: "local", fields });
     }
   });
   await serves(t);
   assert.equal((await t.ok("download", { action: "wait" })).json.sha256, sha256(files.large));
+});
+
+test("without access to file URLs, a download reaches the gateway by way of the local server", async (t) => {
+  const bytes = randomBytes((8 << 20) + 1);
+  t.site.route("/large", (_, response) => response.writeHead(200, attachment("two parts.bin")).end(bytes));
+  await serves(t);
+  await t.open("<a href=/large>Large</a>");
+  await t.on("click", "Large");
+  await inWorker(t, "globalThis.real = chrome.extension.isAllowedFileSchemeAccess; chrome.extension.isAllowedFileSchemeAccess = async () => false; 0");
+  const { json, text } = await t.ok("download", { action: "wait", destination: "gateway" }).finally(() => inWorker(t, "chrome.extension.isAllowedFileSchemeAccess = real; 0"));
+  assert.match(text, /keeps a copy/);
+  assert.equal(sha256(await storedBytes(t.stack, json.file.id)), sha256(bytes));
 });
 
 test("extension tells its state, reconnects and reloads", async (t) => {

@@ -2,7 +2,9 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { request } from "node:http";
+import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { after, before, test } from "node:test";
 import { startBrowser } from "../links/browser.mjs";
@@ -210,7 +212,10 @@ test("the owner uploads in parts, shares by key and deletes, on the pages", asyn
   await page.goto(`${gateway.url}/files`);
 
   const [name, bytes] = ['<img src=x> "Zoë".html', randomBytes(16 * MIB + 1)];
-  await page.getByLabel("File", { exact: true }).setInputFiles({ name, mimeType: "text/html", buffer: bytes });
+  const folder = makeTempDir();
+  t.after(() => removeTempDir(folder));
+  writeFileSync(join(folder, name), bytes);
+  await page.getByLabel("File", { exact: true }).setInputFiles(join(folder, name));
   await press("Upload");
   assert.deepEqual([parts, await page.getByRole("listitem").getByRole("link").textContent()], [["1", "2"], name]);
   await page.getByText("Change the key").click();

@@ -2,9 +2,15 @@ import { createHash } from "node:crypto";
 
 export const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
-/** A file's bytes, straight from the local server. */
+/** A request to the gateway's file API, as the device's owner. */
+export function gatewayFiles(stack, path, options) {
+  const authorization = `Basic ${btoa(`${stack.gateway.split("/").at(-1)}:${stack.token}`)}`;
+  return fetch(new URL(`/api/files${path}`, stack.gateway), { ...options, headers: { authorization, ...options?.headers } });
+}
+
+/** A file's bytes, straight from its store. The gateway's ids are the longer ones. */
 export async function storedBytes(stack, id) {
-  const response = await fetch(new URL(`/files/${id}`, stack.local));
+  const response = await (id.length === 32 ? gatewayFiles(stack, `/${id}`) : fetch(new URL(`/files/${id}`, stack.local)));
   if (!response.ok) throw new Error(`GET /files/${id} gave ${response.status}`);
   return Buffer.from(await response.arrayBuffer());
 }

@@ -38,6 +38,7 @@ pub async fn start() -> Background {
         network: Rc::new(WebNetwork),
         server: Rc::new(engine.clone()),
         local_link: Default::default(),
+        gateway_link: Default::default(),
     };
     let control = Control::start(platform, engine.clone(), loaded).await;
     let reconnecting = control.clone();

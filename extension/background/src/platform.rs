@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 use browser_mcp_engine::Engine;
-use browser_mcp_engine::host::{Caller, Host, Relay};
+use browser_mcp_engine::host::{Caller, FileAnswer, FileBody, Host, Relay};
 use futures::channel::mpsc::UnboundedSender;
 use serde_json::Value;
 
-use crate::link::LocalLink;
+use crate::link::Lender;
 
 #[derive(Debug)]
 pub enum SocketEvent {
@@ -36,6 +36,8 @@ pub trait Network {
     fn dial(&self, url: &str, events: UnboundedSender<SocketEvent>) -> Option<Box<dyn Socket>>;
     /// `fetch` with its options. `None` when nothing answered in time.
     async fn request(&self, url: &str, options: Value) -> Option<HttpAnswer>;
+    /// The same for a file's bytes, with the time that those need.
+    async fn transfer(&self, url: &str, options: Value, body: FileBody) -> Result<FileAnswer, String>;
 }
 
 /// The part of the engine that a link talks to.
@@ -66,5 +68,6 @@ pub struct Platform {
     pub host: Rc<dyn Host>,
     pub network: Rc<dyn Network>,
     pub server: Rc<dyn Server>,
-    pub local_link: LocalLink,
+    pub local_link: Lender,
+    pub gateway_link: Lender,
 }

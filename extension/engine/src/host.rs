@@ -1,8 +1,10 @@
 //! What the engine needs from the runtime that holds it. Everything crosses as JSON, so the engine runs natively too.
 
 use async_trait::async_trait;
+use browser_mcp_protocol::Secret;
 use futures::future::LocalBoxFuture;
 use serde_json::Value;
+use std::{ops::Range, rc::Rc};
 
 /// The extension APIs, a clock and a source of randomness.
 #[async_trait(?Send)]
@@ -36,6 +38,49 @@ pub trait Relay {
     fn offers(&self, service: &str) -> bool;
     /// Asks for what only a relay can do, such as keeping a file.
     async fn service(&self, service: &str, params: Value) -> Result<Value, String>;
+    /// That of the gateway in the owner's settings, whichever link this is.
+    fn file_api(&self) -> Option<Rc<dyn FileApi>> {
+        None
+    }
+}
+
+/// A gateway's `/api/files`. The host adds the address and the device's credentials.
+#[async_trait(?Send)]
+pub trait FileApi {
+    fn origin(&self) -> String;
+    /// Whether the gateway has said that it has a bucket. An original gateway never says.
+    fn is_announced(&self) -> bool;
+    async fn send(&self, request: FileRequest) -> Result<FileAnswer, String>;
+}
+
+#[derive(Default)]
+pub struct FileRequest {
+    pub method: &'static str,
+    /// What follows `/api/files`.
+    pub path: String,
+    pub query: Vec<(&'static str, String)>,
+    pub content_type: Option<String>,
+    pub key: Option<Secret>,
+    pub range: Option<Range<u64>>,
+    pub body: FileBody,
+}
+
+#[derive(Default)]
+pub enum FileBody {
+    #[default]
+    None,
+    Bytes(Vec<u8>),
+    /// Part of the file at a `file:` URL, which must still have `size` bytes. It never passes through wasm.
+    Saved {
+        url: String,
+        size: u64,
+        range: Range<u64>,
+    },
+}
+
+pub struct FileAnswer {
+    pub status: u16,
+    pub body: Vec<u8>,
 }
 
 /// Who sent a request, as the relay saw it.

@@ -41,7 +41,7 @@ function uploads(test) {
     await t.saw("zone", ["a.txt", "text/plain"]);
     assert.match(await t.fails("upload", { file_id, selector: "#inert" }), /Nothing took the file/);
     assert.match(await t.fails("upload", { file_id: "0123456789ab", selector: "#plain" }), /no file has the id/);
-    assert.match(await t.fails("upload", { file_id, source: "gateway", selector: "#plain" }), /keeps no files/);
+    assert.match(await t.fails("upload", { file_id, source: "gateway", selector: "#plain" }), /32 lowercase hex/);
   });
 }
 
@@ -59,7 +59,6 @@ function downloads(test) {
     assert.equal((await t.ok("download", { action: "latest", tab_id })).json.sha256, json.sha256);
     assert.deepEqual((await t.ok("download", { action: "list" })).json.downloads.map(({ state, url }) => [state, url]), [["complete", json.source_url]]);
     assert.match(await t.fails("download", { action: "wait", timeout: 0 }), /No new download/);
-    assert.match(await t.fails("download", { action: "latest", destination: "gateway" }), /keeps no files/);
     assert.equal(uses, 1);
 
     const other = await connect(t.stack.local);

@@ -5,21 +5,22 @@ use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 
 use async_trait::async_trait;
-use browser_mcp_engine::host::Relay;
-use browser_mcp_protocol::tunnel::{CallState, DeviceFrame};
+use browser_mcp_engine::host::{FileApi, Relay};
+use browser_mcp_protocol::tunnel::{CallState, DeviceFrame, FILE_API};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use serde_json::Value;
 
+use super::file_api::GatewayFiles;
 use super::tunnel::{self, Call, Step, Ticket, Tunnel};
 use super::{Kind, Target};
 use crate::platform::{Platform, Socket};
 
 const NOT_ALLOWED: i32 = -32001;
 
-/// The link to the local server, which lends its services to callers whose own relay lacks them.
+/// One of the two links, which lends its services to the other's callers.
 #[derive(Clone, Default)]
-pub struct LocalLink(Rc<RefCell<Weak<Endpoint>>>);
+pub struct Lender(Rc<RefCell<Weak<Endpoint>>>);
 
 pub struct Endpoint {
     platform: Platform,
@@ -40,7 +41,7 @@ struct Question {
 
 impl Endpoint {
     pub fn new(platform: Platform, target: Target) -> Rc<Self> {
-        let is_local = target.kind == Kind::Local;
+        let lender = if target.kind == Kind::Local { &platform.local_link } else { &platform.gateway_link }.clone();
         let endpoint = Rc::new(Self {
             platform,
             tunnel: RefCell::new(Tunnel::new(target)),
@@ -49,9 +50,7 @@ impl Endpoint {
             questions: RefCell::default(),
             asked: Cell::default(),
         });
-        if is_local {
-            endpoint.platform.local_link.0.replace(Rc::downgrade(&endpoint));
-        }
+        lender.0.replace(Rc::downgrade(&endpoint));
         endpoint
     }
 
@@ -191,6 +190,14 @@ impl Relay for CallRelay {
         response.get_mut("result").map(Value::take).ok_or_else(|| {
             response.pointer("/error/message").and_then(Value::as_str).unwrap_or("The client gave no answer.").into()
         })
+    }
+
+    fn file_api(&self) -> Option<Rc<dyn FileApi>> {
+        let platform = &self.endpoint.platform;
+        let gateway = platform.gateway_link.0.borrow().upgrade()?;
+        let tunnel = gateway.tunnel.borrow();
+        let (network, target) = (platform.network.clone(), tunnel.target.clone());
+        Some(Rc::new(GatewayFiles { network, target, is_announced: tunnel.offers(FILE_API) }))
     }
 
     fn offers(&self, service: &str) -> bool {

@@ -2,6 +2,7 @@
 
 mod connection;
 mod endpoint;
+mod file_api;
 mod ledger;
 mod problem;
 #[cfg(test)]
@@ -22,7 +23,7 @@ use crate::address::Address;
 use crate::platform::Platform;
 use connection::Ending;
 use endpoint::Endpoint;
-pub use endpoint::LocalLink;
+pub use endpoint::Lender;
 pub use problem::Problem;
 use problem::{Finding, examine};
 

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use async_trait::async_trait;
-use browser_mcp_engine::host::{Caller, Host, Relay};
+use browser_mcp_engine::host::{Caller, FileAnswer, FileBody, Host, Relay};
 use browser_mcp_protocol::Secret;
 use futures::FutureExt;
 use futures::channel::mpsc::UnboundedSender;
@@ -68,6 +68,7 @@ impl Rig {
             network: world.clone(),
             server: world.clone(),
             local_link: Default::default(),
+            gateway_link: Default::default(),
         };
         let target =
             Target { kind, address: Address::local("").unwrap(), device_id: "d".into(), secret: Secret::new(SECRET) };
@@ -203,6 +204,10 @@ impl Network for World {
 
     async fn request(&self, _: &str, _: Value) -> Option<HttpAnswer> {
         self.http.borrow().clone()
+    }
+
+    async fn transfer(&self, _: &str, _: Value, _: FileBody) -> Result<FileAnswer, String> {
+        Err("this world has no file API".into())
     }
 }
 

@@ -65,7 +65,7 @@ impl Ticket {
 }
 
 pub struct Tunnel {
-    target: Target,
+    pub target: Target,
     /// Counts sockets.
     socket: u64,
     /// Present while the current socket is negotiated.

@@ -1,5 +1,6 @@
 //! Giving a page a file.
 
+use super::files::gateway::{Gateway, check_receiver};
 use super::files::store::{self, Stored};
 use super::prelude::*;
 use crate::driver::Button;
@@ -9,6 +10,7 @@ use crate::page::target::Element;
 use crate::page::types::{Doc, Line};
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use browser_mcp_protocol::tunnel::is_file_id;
 
 const MAX_BYTES: u64 = 25 << 20;
 const UNKNOWN_TYPE: &str = "application/octet-stream";
@@ -36,7 +38,7 @@ pub const UPLOAD: Tool = tool! {
     about: "Give a file (content and filename, or file_id) to a file input, a button that opens a chooser, or a drop zone. With no target, to \
             the chooser that a click opened.",
     details: "At most 25 MiB. A stored file keeps its name and type unless `filename` is given. Otherwise the type follows from the name, \
-              which is `upload.bin` by default.",
+              which is `upload.bin` by default. A file on the gateway goes only to an https or local page.",
     effect: Acts, on: Tab, needs: [], run: upload(UploadArgs),
 };
 
@@ -69,8 +71,13 @@ async fn contents(call: &Call, args: &UploadArgs) -> Result<(Vec<u8>, Option<Sto
     let file_id = args.file_id.as_deref().filter(|id| !id.is_empty());
     match (args.content.as_deref(), file_id, args.source) {
         (Some(content), Some(_), _) if !content.is_empty() => refuse!("Give `content` or `file_id`, not both."),
-        (_, _, Source::Gateway) => {
-            refuse!("This gateway keeps no files. Leave out `source`, or pass the file as `content`.")
+        (_, None, Source::Gateway) => refuse!("`source=gateway` needs a `file_id`, and takes no `content`."),
+        (_, Some(id), source) if source == Source::Gateway || is_file_id(id.trim()) => {
+            let gateway = Gateway::of(call)?;
+            check_receiver(&call.which_tab().await?.url)?;
+            let file = gateway.find(id.trim()).await?;
+            check_size(file.size)?;
+            Ok((gateway.read(&file, 0, file.size).await?, Some(gateway.stored(file))))
         }
         (_, Some(id), _) => {
             check_size(store::read(call, id, 0, 0).await?.0.size)?;
@@ -95,24 +102,51 @@ async fn upload(call: &Call, args: UploadArgs) -> Result<Output> {
     let of_store =
         stored.as_ref().and_then(|file| file.mimetype.split(';').next()).filter(|kind| *kind != UNKNOWN_TYPE);
     let kind = if renamed.is_some() { of_name.or(of_store) } else { of_store.or(of_name) }.unwrap_or(UNKNOWN_TYPE);
-    let files = json!({"files": [{"name": name, "type": kind, "base64": STANDARD.encode(bytes)}]});
+    let from_gateway = stored.as_ref().filter(|file| file.page_url.is_some());
+    let gift = Gift {
+        files: json!({"files": [{"name": name, "type": kind, "base64": STANDARD.encode(bytes)}]}),
+        is_from_gateway: from_gateway.is_some(),
+    };
     let target = Target::given(args.r#ref, args.selector);
     let tab = call.tab().await?;
     let mut action = Action::begin(&tab).await?;
     action.arm().await;
     match &target {
-        Some(target) => give(&mut action, target, &files).await?,
+        Some(target) => give(&mut action, target, &gift).await?,
         None => {
             let Some(doc) = tab.state.chooser.take() else {
                 refuse!("No file chooser is waiting. Give the ref or selector of the input, button or drop zone.")
             };
-            answer_chooser(&action, &doc, &files).await?;
+            answer_chooser(&action, &doc, &gift).await?;
         }
     }
     action.settle(false).await?;
     action.outcome.chooser = false;
     let selector = target.as_ref().map_or("(file chooser)", Target::label);
-    action.finish(json!({"uploaded": true, "selector": selector, "filename": name, "file_id": args.file_id})).await
+    let mut result = json!({"uploaded": true, "selector": selector, "filename": name, "file_id": args.file_id});
+    if let (Some(file), Some(fields)) = (from_gateway, result.as_object_mut()) {
+        let more = [("source", json!("gateway")), ("name", json!(file.name)), ("size", json!(file.size))];
+        fields.extend(more.map(|(field, value)| (field.into(), value)));
+    }
+    action.finish(result).await
+}
+
+struct Gift {
+    files: Value,
+    is_from_gateway: bool,
+}
+
+impl Gift {
+    /// The tab may have moved on while the file was fetched, and a frame has an address of its own.
+    async fn check(&self, tab: &Tab<'_>, doc: &Doc) -> Result<()> {
+        if !self.is_from_gateway {
+            return Ok(());
+        }
+        check_receiver(&tab.browser.tab(tab.id).await?.url)?;
+        let frames = tab.browser.frames(tab.id).await?;
+        let plain = frames.iter().find(|frame| frame.frame_id == doc.frame && frame.url.starts_with("http:"));
+        plain.map_or(Ok(()), |frame| check_receiver(&frame.url))
+    }
 }
 
 /// Whether an input took the files. A dialog can only have come from its change handler.
@@ -124,17 +158,19 @@ async fn set_files(tab: &Tab<'_>, doc: &Doc, args: Value) -> Result<bool> {
     }
 }
 
-async fn answer_chooser(action: &Action<'_>, doc: &Doc, files: &Value) -> Result<()> {
+async fn answer_chooser(action: &Action<'_>, doc: &Doc, gift: &Gift) -> Result<()> {
+    gift.check(action.tab, doc).await?;
     action.enter(doc).await?;
-    if !set_files(action.tab, doc, files.clone()).await? {
+    if !set_files(action.tab, doc, gift.files.clone()).await? {
         refuse!("The file chooser is no longer waiting. Give the ref or selector of the button that opens it.");
     }
     Ok(())
 }
 
-async fn give(action: &mut Action<'_>, target: &Target, files: &Value) -> Result<()> {
-    let tab = action.tab;
+async fn give(action: &mut Action<'_>, target: &Target, gift: &Gift) -> Result<()> {
+    let (tab, files) = (action.tab, &gift.files);
     let directly = async |element: &Element| {
+        gift.check(tab, &element.doc).await?;
         set_files(tab, &element.doc, json!({"id": element.id, "files": files.get("files")})).await
     };
     let (element, taken) = action.when_ready(target, directly).await?;
@@ -147,7 +183,7 @@ async fn give(action: &mut Action<'_>, target: &Target, files: &Value) -> Result
         "button" | "link" | "menuitem"
     );
     let drop_on = async |element: &Element| {
-        tab.about_to_change()?;
+        gift.check(tab, &element.doc).await?;
         match tab.ask_about::<bool>(element, "dropFiles", files.clone()).await {
             // Only the page's handler of the drop can have opened it.
             Err(Error { kind: Kind::Dialog, .. }) => Ok(true),
@@ -160,7 +196,7 @@ async fn give(action: &mut Action<'_>, target: &Target, files: &Value) -> Result
     tab.state.chooser.take();
     action.click(&Place::On(target.clone()), Button::Left, 1).await?;
     if let Some(doc) = tab.state.chooser.take() {
-        return answer_chooser(action, &doc, files).await;
+        return answer_chooser(action, &doc, gift).await;
     }
     if is_button && !action.is_cut_short() && drop_on(&element).await.unwrap_or(false) {
         return Ok(());

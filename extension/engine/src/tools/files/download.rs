@@ -1,5 +1,7 @@
 //! Handing an agent what its own tabs downloaded. The bytes are the saved file's: a URL may work only once.
 
+use super::departure::Departure;
+use super::gateway::Gateway;
 use super::ownership::{self, Claim};
 use super::store::{self, HOW_TO_ENABLE, Stored};
 use super::text::{self, WINDOW_BYTES};
@@ -45,18 +47,19 @@ pub const DOWNLOAD: Tool = tool! {
             short text inline.",
     details: "Only downloads of tabs that you drive; `tab_id` narrows that. `wait` gives each download once, newest first, and waits at most \
               45 s a call. The saved file is read, never its URL again. That needs the local server on the browser's machine (500 MiB a file), \
-              or else Allow access to file URLs in Chromium, for a file small enough for a result. `expiry_days` is for the gateway, which \
-              keeps no files yet.",
+              or else Allow access to file URLs in Chromium, for a file small enough for a result. `destination=gateway` moves the file to \
+              the gateway, protected, for `expiry_days` (above 0, at most 7): up to 200 MiB, and only if the debugger saw it begin in \
+              the last 10 minutes.",
     effect: Reads, on: Tab, needs: ["downloads"], run: download(DownloadArgs),
 };
 
 /// The browser's record. Firefox has nulls where Chromium has empty strings.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Item {
-    id: i64,
-    filename: String,
-    url: String,
+pub struct Item {
+    pub id: i64,
+    pub filename: String,
+    pub url: String,
     final_url: Option<String>,
     state: String,
     error: Option<String>,
@@ -70,17 +73,17 @@ struct Item {
 }
 
 impl Item {
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         let separators: &[char] = if self.filename.starts_with('/') { &['/'] } else { &['/', '\\'] };
         self.filename.rsplit(separators).next().unwrap_or_default()
     }
 
-    fn mime(&self) -> &str {
+    pub fn mime(&self) -> &str {
         let told = self.mime.as_deref().filter(|mime| !mime.is_empty() && *mime != "application/octet-stream");
         told.or(mime_guess::from_path(self.name()).first_raw()).unwrap_or("application/octet-stream")
     }
 
-    fn size(&self) -> u64 {
+    pub fn size(&self) -> u64 {
         u64::try_from(if self.file_size > 0 { self.file_size } else { self.bytes_received }).unwrap_or_default()
     }
 }
@@ -99,14 +102,12 @@ async fn own_claims(call: &Call) -> Result<Vec<Claim>> {
 }
 
 async fn download(call: &Call, args: DownloadArgs) -> Result<Output> {
-    let DownloadArgs { action, timeout, destination, expiry_days: _expiry_days } = args;
-    if destination == Destination::Gateway {
-        refuse!("This gateway keeps no files. Leave out `destination` to get the file from the device.");
-    }
+    let DownloadArgs { action, timeout, destination, expiry_days } = args;
     if action == DownloadAction::List {
         return list(call).await;
     }
-    let item = finished(call, action == DownloadAction::Wait, timeout).await?;
+    let departure = (destination == Destination::Gateway).then(|| Departure::plan(call, expiry_days)).transpose()?;
+    let (item, claim) = finished(call, action == DownloadAction::Wait, timeout).await?;
     if item.state != "complete" {
         ownership::mark_reported(&call.engine, item.id).await?;
         refuse!(
@@ -115,7 +116,13 @@ async fn download(call: &Call, args: DownloadArgs) -> Result<Output> {
             item.error.as_deref().unwrap_or("interrupted")
         );
     }
-    let result = hand_over(call, &item).await?;
+    if [&item.url].into_iter().chain(&item.final_url).any(|url| is_off_limits(call, url)) {
+        refuse!("That download came from browser-mcp's own relay, which agents cannot use.");
+    }
+    let result = match departure {
+        Some(departure) => departure.carry_out(call, &item, &claim).await?,
+        None => hand_over(call, &item).await?,
+    };
     ownership::mark_reported(&call.engine, item.id).await?;
     Ok(Output::json(result.into()))
 }
@@ -135,7 +142,7 @@ async fn list(call: &Call) -> Result<Output> {
 }
 
 /// Waits for the caller's newest download to end, well or badly.
-async fn finished(call: &Call, only_new: bool, timeout: u64) -> Result<Item> {
+async fn finished(call: &Call, only_new: bool, timeout: u64) -> Result<(Item, Claim)> {
     let patience = Patience::new(&call.browser, timeout.min(call.time_left().saturating_sub(COPY_MS)));
     let mut followed = None;
     loop {
@@ -166,7 +173,7 @@ async fn finished(call: &Call, only_new: bool, timeout: u64) -> Result<Item> {
                             now.saturating_sub(claim.at) / 60_000
                         ));
                     }
-                    return Ok(item);
+                    return Ok((item, (*claim).clone()));
                 }
                 Some(_) => {}
             },
@@ -194,9 +201,6 @@ fn why_not_finished(running: Option<Item>, has_earlier: bool, waited_ms: u64) ->
 }
 
 async fn hand_over(call: &Call, item: &Item) -> Result<Object> {
-    if [&item.url].into_iter().chain(&item.final_url).any(|url| is_off_limits(call, url)) {
-        refuse!("That download came from browser-mcp's own relay, which agents cannot use.");
-    }
     let (name, mime, url) = (item.name(), item.mime(), clip(&item.url, 300));
     let unreadable = |error: Error| {
         error.reword(|why| format!("The download was saved as {}, but {why}.", quote(&item.filename, 500)))
@@ -205,7 +209,7 @@ async fn hand_over(call: &Call, item: &Item) -> Result<Object> {
     let mut put = |field: &str, value: Value| result.insert(field.to_owned(), value);
     put("filename", name.into());
     put("mime", mime.into());
-    if store::is_available(call) {
+    if store::has_local(call) {
         let file = copy_to_store(call, item).await.map_err(unreadable)?;
         put("file_id", file.id.as_str().into());
         put("size", file.size.into());
@@ -218,7 +222,9 @@ async fn hand_over(call: &Call, item: &Item) -> Result<Object> {
         }
         return Ok(result);
     }
-    let too_large = || Error::refused(format!("it is too large for a result. To get a file store, {HOW_TO_ENABLE}"));
+    let other_way = Gateway::for_results(call).map_or("", |_| " Or use destination=gateway.");
+    let too_large =
+        || Error::refused(format!("it is too large for a result. To get a file store, {HOW_TO_ENABLE}.{other_way}"));
     if item.size() > WINDOW_BYTES {
         return Err(unreadable(too_large()));
     }
@@ -243,18 +249,23 @@ async fn copy_to_store(call: &Call, item: &Item) -> Result<Stored> {
     };
     // The server may not see the browser's folders, as when either runs in a sandbox.
     match read_saved(call, item).await {
-        Ok(bytes) => store::keep(call, item.name(), item.mime(), &bytes).await,
+        Ok(bytes) => store::keep_locally(call, item.name(), item.mime(), &bytes).await,
         Err(_) => Err(failure.reword(|why| format!("it could not be copied. {why}"))),
     }
 }
 
-async fn read_saved(call: &Call, item: &Item) -> Result<Vec<u8>> {
+pub async fn readable_url(call: &Call, item: &Item) -> Result<Url> {
     let allowed = call.browser.call("extension.isAllowedFileSchemeAccess", json!([])).await;
     let (Ok(Value::Bool(true)), Some(url)) = (allowed, file_url(&item.filename)) else {
         refuse!(
             "the extension cannot read it. To enable that, {HOW_TO_ENABLE}, or in Chrome and Edge to turn on \"Allow access to file URLs\" in the extension's details"
         )
     };
+    Ok(url)
+}
+
+async fn read_saved(call: &Call, item: &Item) -> Result<Vec<u8>> {
+    let url = readable_url(call, item).await?;
     let read = call.browser.call("fetch.base64", json!([url.as_str()])).await;
     let read =
         read.map_err(|error| error.reword(|why| format!("it cannot be read, and may have been moved ({why})")))?;

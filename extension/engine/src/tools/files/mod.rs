@@ -1,6 +1,8 @@
 //! The Files family.
 
+mod departure;
 mod download;
+pub mod gateway;
 mod ownership;
 mod pdf;
 mod read;

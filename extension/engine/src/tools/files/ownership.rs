@@ -25,6 +25,9 @@ pub struct Claim {
     pub at: u64,
     /// False for a link opened in a new tab, which may turn out to be a page.
     certain: bool,
+    /// The debugger was on the tab, so the owner is known rather than inferred.
+    #[serde(default)]
+    pub witnessed: bool,
     /// The browser's id for the download, once it has listed it.
     pub id: Option<i64>,
     /// A result has given its file or its failure.
@@ -38,7 +41,8 @@ fn comparable(url: &str) -> String {
 impl Claim {
     fn on(tab: &TabState, url: &str, at: u64, certain: bool) -> Option<Self> {
         let caller = tab.driven_by.borrow().clone()?;
-        Some(Self { caller, tab: tab.id, url: comparable(url), at, certain, id: None, reported: false })
+        let witnessed = tab.attached.get();
+        Some(Self { caller, tab: tab.id, url: comparable(url), at, certain, witnessed, id: None, reported: false })
     }
 
     fn is_live(&self, now: u64) -> bool {

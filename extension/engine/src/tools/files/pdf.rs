@@ -80,7 +80,7 @@ async fn next(tab: &Tab<'_>, stream: &str) -> Result<(Vec<u8>, bool)> {
 }
 
 async fn keep(tab: &Tab<'_>, stream: &str) -> Result<Output> {
-    let mut writer = Writer::new(tab.call, &file_name(&tab.info.title), "application/pdf")?;
+    let mut writer = Writer::new(tab.call, &file_name(&tab.info.title), "application/pdf").await?;
     loop {
         let (bytes, is_last) = next(tab, stream).await?;
         writer.write(&bytes).await?;
@@ -89,7 +89,7 @@ async fn keep(tab: &Tab<'_>, stream: &str) -> Result<Output> {
         }
     }
     let file = writer.finish().await?;
-    let message = format!("Give the file_id to upload, or GET /files/{} from the local server.", file.id);
+    let message = format!("Give the file_id to upload, or {}.", file.how_to_fetch());
     Ok(Output::json(
         json!({"file_id": file.id, "filename": file.name, "size": file.size, "tab_id": tab.id, "message": message}),
     ))

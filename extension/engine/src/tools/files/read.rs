@@ -18,7 +18,7 @@ args!(
 pub const FILE_READ: Tool = tool! {
     name: "file_read",
     about: "Read a stored file by file_id: text (go on from next_offset) or an image. Other files are only described.",
-    details: "Needs the local server, which keeps files for 24 hours. Text may be UTF-8, UTF-16 or Windows-1252; `offset` counts bytes. PNG, \
+    details: "Reads the local server's files and this device's on the gateway. Text may be UTF-8, UTF-16 or Windows-1252; `offset` counts bytes. PNG, \
               JPEG, GIF and WebP images of up to 16 MiB are shown, scaled down where clients need it. Any other file that fits in a result \
               comes as base64.",
     effect: Reads, on: Browser, needs: [], run: file_read(ReadArgs),
@@ -53,10 +53,8 @@ async fn file_read(call: &Call, ReadArgs { file_id, offset }: ReadArgs) -> Resul
     Ok(Output::json(describe(if head.len() as u64 == file.size && fits(&base64) {
         json!({"encoding": "base64", "body": base64})
     } else {
-        let message = format!(
-            "It cannot be shown as text or an image. Give its file_id to upload, or GET /files/{} from the local server.",
-            file.id
-        );
+        let message =
+            format!("It cannot be shown as text or an image. Give its file_id to upload, or {}.", file.how_to_fetch());
         json!({"sha256": file.sha256, "message": message})
     })))
 }

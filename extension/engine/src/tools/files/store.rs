@@ -1,11 +1,14 @@
-//! The relay's file store: where a result goes that is too large, or too binary, for the agent's context.
+//! Where a result goes that is too large, or too binary, for the agent's context: the gateway for a remote caller, if it
+//! has a bucket, and otherwise the local server.
 
+use super::gateway::{DAY_MS, Gateway, Upload};
 use crate::browser::{parse, text_at};
 use crate::call::Call;
 use crate::error::{Error, Result, refuse};
 use crate::host::Relay;
 use crate::text::clip;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use browser_mcp_protocol::tunnel::is_file_id;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::rc::Rc;
@@ -23,16 +26,33 @@ pub struct Stored {
     pub name: String,
     pub mimetype: String,
     pub size: u64,
-    pub sha256: String,
+    /// Only the local server computes it.
+    pub sha256: Option<String>,
+    /// Only a file on the gateway has one.
+    pub page_url: Option<String>,
+}
+
+impl Stored {
+    /// Ends a sentence on what to do with the file.
+    pub fn how_to_fetch(&self) -> String {
+        match &self.page_url {
+            Some(url) => format!("have the browser's owner download it from {url}"),
+            None => format!("GET /files/{} from the local server", self.id),
+        }
+    }
 }
 
 pub fn is_available(call: &Call) -> bool {
+    has_local(call) || Gateway::for_results(call).is_some()
+}
+
+pub fn has_local(call: &Call) -> bool {
     call.relay.offers("files.put")
 }
 
 fn require(call: &Call) -> Result<()> {
-    if !is_available(call) {
-        refuse!("There is no file store. To get one, {HOW_TO_ENABLE}.");
+    if !has_local(call) {
+        refuse!("There is no file store on the device. To get one, {HOW_TO_ENABLE}.");
     }
     Ok(())
 }
@@ -46,7 +66,14 @@ fn file_in(reply: &mut Value) -> Result<Stored> {
 }
 
 pub async fn keep(call: &Call, name: &str, mime: &str, bytes: &[u8]) -> Result<Stored> {
-    let mut writer = Writer::new(call, name, mime)?;
+    let mut writer = Writer::new(call, name, mime).await?;
+    writer.write(bytes).await?;
+    writer.finish().await
+}
+
+/// For a file that must not leave the machine unasked.
+pub async fn keep_locally(call: &Call, name: &str, mime: &str, bytes: &[u8]) -> Result<Stored> {
+    let mut writer = LocalWriter::new(call, name, mime)?;
     writer.write(bytes).await?;
     writer.finish().await
 }
@@ -59,6 +86,12 @@ pub async fn import(call: &Call, path: &str, name: &str, mime: &str, size: u64) 
 
 /// A file's description, and up to `length` of its bytes from `offset` on.
 pub async fn read(call: &Call, id: &str, offset: u64, length: u64) -> Result<(Stored, Vec<u8>)> {
+    if is_file_id(id.trim()) {
+        let gateway = Gateway::of(call)?;
+        let file = gateway.find(id.trim()).await?;
+        let bytes = gateway.read(&file, offset, length).await?;
+        return Ok((gateway.stored(file), bytes));
+    }
     require(call)?;
     let params = json!({"id": clip(id.trim(), 80), "offset": offset, "length": length});
     let mut reply = ask(&*call.relay, "files.read", params).await?;
@@ -70,7 +103,40 @@ pub fn decode(base64: &str) -> Result<Vec<u8>> {
 }
 
 /// Writes a file in pieces. It may outlive its call; the file exists only once it is finished.
-pub struct Writer {
+pub enum Writer {
+    Local(LocalWriter),
+    Gateway(Upload),
+}
+
+impl Writer {
+    pub async fn new(call: &Call, name: &str, mime: &str) -> Result<Self> {
+        if let Some(gateway) = Gateway::for_results(call) {
+            match Upload::new(gateway, call.browser.clone(), name, mime, DAY_MS).await {
+                Err(error) if has_local(call) => {
+                    call.note(format!("{} So the local server has this file.", error.message))
+                }
+                upload => return upload.map(Self::Gateway),
+            }
+        }
+        LocalWriter::new(call, name, mime).map(Self::Local)
+    }
+
+    pub async fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        match self {
+            Self::Local(writer) => writer.write(bytes).await,
+            Self::Gateway(upload) => upload.write(bytes).await,
+        }
+    }
+
+    pub async fn finish(self) -> Result<Stored> {
+        match self {
+            Self::Local(writer) => writer.finish().await,
+            Self::Gateway(upload) => upload.finish().await,
+        }
+    }
+}
+
+pub struct LocalWriter {
     relay: Rc<dyn Relay>,
     name: String,
     mime: String,
@@ -80,14 +146,14 @@ pub struct Writer {
     broken: bool,
 }
 
-impl Writer {
-    pub fn new(call: &Call, name: &str, mime: &str) -> Result<Self> {
+impl LocalWriter {
+    fn new(call: &Call, name: &str, mime: &str) -> Result<Self> {
         require(call)?;
         let (relay, name, mime) = (call.relay.clone(), name.to_owned(), mime.to_owned());
         Ok(Self { relay, name, mime, upload: None, unsent: Vec::new(), broken: false })
     }
 
-    pub async fn write(&mut self, bytes: &[u8]) -> Result<()> {
+    async fn write(&mut self, bytes: &[u8]) -> Result<()> {
         for chunk in bytes.chunks(CHUNK_BYTES) {
             if self.unsent.len() + chunk.len() > CHUNK_BYTES {
                 self.upload = Some(text_at(&self.send(false).await?, "/upload").to_owned());
@@ -97,7 +163,7 @@ impl Writer {
         Ok(())
     }
 
-    pub async fn finish(mut self) -> Result<Stored> {
+    async fn finish(mut self) -> Result<Stored> {
         file_in(&mut self.send(true).await?)
     }
 

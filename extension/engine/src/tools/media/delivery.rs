@@ -60,14 +60,14 @@ async fn download(browser: &Browser, url: &str, filename: &str, save_as: bool) -
     browser.within(DOWNLOAD_MS, saved).await.unwrap_or_else(late)
 }
 
-async fn keep(call: &Call, recording: &Recording) -> Result<String> {
-    let mut writer = store::Writer::new(call, &recording.filename, MIME)?;
+async fn keep(call: &Call, recording: &Recording) -> Result<store::Stored> {
+    let mut writer = store::Writer::new(call, &recording.filename, MIME).await?;
     for offset in (0..recording.bytes).step_by(CHUNK_BYTES) {
         let part = json!({"owner": recording.owner, "offset": offset, "length": CHUNK_BYTES});
         let base64: String = offscreen::ask(&call.engine, "read", part).await?;
         writer.write(&BASE64_STANDARD.decode(base64).map_err(|error| Error::refused(error.to_string()))?).await?;
     }
-    Ok(writer.finish().await?.id)
+    writer.finish().await
 }
 
 /// The result of a stop. The recording is let go only once it is safe somewhere.
@@ -84,8 +84,8 @@ pub async fn deliver(call: &Call, recording: &Recording, url: &str) -> Result<Va
     if let Err(error) = &stored {
         call.note(format!("It has no file_id. {}", error.message));
     }
-    let saved_to: Vec<_> =
-        [on_device.is_ok().then_some("device"), stored.is_ok().then_some("server")].into_iter().flatten().collect();
+    let store = stored.as_ref().ok().map(|file| if file.page_url.is_some() { "gateway" } else { "server" });
+    let saved_to: Vec<_> = [on_device.is_ok().then_some("device"), store].into_iter().flatten().collect();
     if saved_to.is_empty() {
         refuse!("The recording has ended, but could not be saved. It is kept for 10 minutes: use action=stop again.");
     }
@@ -98,7 +98,7 @@ pub async fn deliver(call: &Call, recording: &Recording, url: &str) -> Result<Va
         "elapsed_ms": recording.elapsed_ms,
         "filename": on_device.as_ref().unwrap_or(&recording.filename),
         "saved_to": saved_to,
-        "file_id": stored.ok(),
+        "file_id": stored.ok().map(|file| file.id),
     }))
 }
 
