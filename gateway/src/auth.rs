@@ -114,6 +114,7 @@ impl Incoming<'_> {
         }
         let mut found = self.settings.device_token(id).and_then(|expected| self.find(id, expected, tokens));
         if found.is_none() && !digests.is_empty() {
+            // Unlike `may_try`, this exempts no long token: a blocked address could then load the directory at will.
             self.require_unblocked()?;
             found = directory::chosen_token(self.env, id).await?.filter(|chosen| digests.contains(chosen));
             // Again, as guesses sent all at once were not yet counted.

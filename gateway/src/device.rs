@@ -146,7 +146,9 @@ impl DurableObject for Device {
             "online" => Response::from_json(&driver.run(|relay, _| relay.has_socket())),
             _ => {
                 let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
-                let head = Head { grant, ..serde_json::from_slice(parts.next().unwrap_or_default())? };
+                let mut head = Head { grant, ..serde_json::from_slice(parts.next().unwrap_or_default())? };
+                // The Worker falls back to the token in the secrets, which may be shared and no longer this device's.
+                head.device_token.take_if(|token| !keeper.is_working_token(id, token));
                 let body = parts.next().unwrap_or_default();
                 keeper.count(&visitor, &head.grant, body)?;
                 if action == "delete" {

@@ -111,8 +111,8 @@ pub async fn chosen_token(env: &Env, id: &str) -> Result<Option<Digest>> {
 }
 
 /// A failure here must not keep a device from connecting.
-pub async fn note_connection(env: &Env, id: &str) {
-    if let Err(error) = run(env, Query::Connected(id.into())).await {
+pub async fn note_connection(env: Env, id: String) {
+    if let Err(error) = run(&env, Query::Connected(id.clone())).await {
         console_error!("could not list device {id}: {error}");
     }
 }

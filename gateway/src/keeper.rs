@@ -6,6 +6,8 @@ use crate::settings::Settings;
 use crate::table::Table;
 use browser_mcp_access::account::{Account, AdminCommand, Command, Credential, OwnerCommand, Refusal};
 use browser_mcp_access::callers::{Caller, Callers};
+use browser_mcp_access::token::Digest;
+use browser_mcp_protocol::Secret;
 use browser_mcp_protocol::tunnel::Grant;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -62,6 +64,10 @@ impl Keeper {
         let grant = self.account.borrow_mut().admit(&visitor.credential, &visitor.origin, now());
         self.save_account()?;
         Ok(grant)
+    }
+
+    pub fn is_working_token(&self, id: &str, token: &Secret) -> bool {
+        self.account.borrow().working_token() == Some(&Digest::of(id, token.expose()))
     }
 
     pub fn count(&self, visitor: &Visitor, grant: &Grant, body: &[u8]) -> Result<()> {

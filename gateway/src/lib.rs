@@ -26,8 +26,8 @@ use browser_mcp_protocol::http;
 use worker::{Context, Env, Request, Response, Result, console_error, event};
 
 #[event(fetch)]
-async fn fetch(request: Request, env: Env, _context: Context) -> Result<Response> {
-    routes::serve(request, &env).await.or_else(|error| {
+async fn fetch(request: Request, env: Env, context: Context) -> Result<Response> {
+    routes::serve(request, &env, &context).await.or_else(|error| {
         console_error!("request failed: {error}");
         let text = "the gateway failed while handling the request; if it was a call, its outcome is unknown";
         runtime::respond(http::Response::error(502, text))

@@ -12,9 +12,9 @@ use browser_mcp_access::oauth;
 use browser_mcp_protocol::http::{self, Head, Route};
 use browser_mcp_protocol::tunnel::Grant;
 use serde_json::json;
-use worker::{Env, Method, Request, Response, Result};
+use worker::{Context, Env, Method, Request, Response, Result};
 
-pub async fn serve(mut request: Request, env: &Env) -> Result<Response> {
+pub async fn serve(mut request: Request, env: &Env, context: &Context) -> Result<Response> {
     let settings = match Settings::read(env) {
         Ok(settings) => settings,
         Err(fault) => {
@@ -24,18 +24,18 @@ pub async fn serve(mut request: Request, env: &Env) -> Result<Response> {
     };
     let mut incoming = Incoming::new(request, settings, env)?;
     let path = incoming.url.path().to_owned();
-    let outcome = incoming.route(&path.trim_matches('/').split('/').collect::<Vec<_>>()).await;
+    let outcome = incoming.route(&path.trim_matches('/').split('/').collect::<Vec<_>>(), context).await;
     discard_body(&mut incoming.request).await;
     settle(outcome)
 }
 
 impl Incoming<'_> {
-    async fn route(&mut self, path: &[&str]) -> Outcome {
+    async fn route(&mut self, path: &[&str], context: &Context) -> Outcome {
         match path {
             ["mcp" | "sse" | "messages", ..] => self.mcp().await,
             // The extension repeats a refused upgrade as a plain GET to learn the cause.
-            ["ws"] => allow_any_origin(self.tunnel(&self.query("deviceId").unwrap_or_default()).await),
-            ["ws", id @ ..] => allow_any_origin(self.tunnel(&id.join("/")).await),
+            ["ws"] => allow_any_origin(self.tunnel(&self.query("deviceId").unwrap_or_default(), context).await),
+            ["ws", id @ ..] => allow_any_origin(self.tunnel(&id.join("/"), context).await),
             ["devices"] => self.online_devices().await,
             ["admin"] => pages::for_people(self.admin_page().await),
             ["admin", "api", "devices", rest @ ..] => self.admin_api(rest).await,
@@ -108,7 +108,7 @@ impl Incoming<'_> {
         })
     }
 
-    async fn tunnel(&self, id: &str) -> Outcome {
+    async fn tunnel(&self, id: &str, context: &Context) -> Outcome {
         require_device_id(id)?;
         let is_foreign =
             |origin: String| !self.settings.allowed_origins.is_empty() && !self.settings.lists_origin(&origin);
@@ -121,7 +121,8 @@ impl Incoming<'_> {
             return Err(http::Response::json(426, &body).into());
         }
         let response = device.connect().await?;
-        directory::note_connection(self.env, id).await;
+        // The device's time to register is already running, so the upgrade does not wait for the directory.
+        context.wait_until(directory::note_connection(self.env.clone(), id.into()));
         Ok(response)
     }
 

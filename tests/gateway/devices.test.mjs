@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, mock, test } from "node:test";
-import { Socket, post, rpc, send, toolCall } from "../relay/harness.mjs";
+import { Socket, echoed, post, rpc, send, toolCall } from "../relay/harness.mjs";
 import { makeTempDir, removeTempDir } from "../support/program.mjs";
 import { ADMIN_TOKEN, bearer, start, submit } from "./support.mjs";
 
@@ -44,6 +44,7 @@ test("disable, rotate and remove close the tunnel and hold at once", async () =>
 
   await gateway.admin("POST", "/desk/disable");
   await socket.closed;
+  assert.ok(socket.frames.some(({ request }) => request?.method === "notifications/cancelled"));
   assert.match((await pending).json.error, /outcome is unknown/);
   assert.deepEqual([await desk.status(), await desk.status(agent)], [401, 401]);
   await assert.rejects(desk.connect(), /401/);
@@ -137,6 +138,9 @@ test("failed sign-ins block an address's guesses, and no honest agent", async (t
   t.after(limited.stop);
   const [used, unused] = [limited.device("used", "short"), limited.device("unused", "short")];
   const agent = (await used.mint()).token;
+  const elsewhere = { "cf-connecting-ip": "192.0.2.8", ...bearer(ADMIN_TOKEN) };
+  const add = async (body) => limited.device(body.deviceId, (await post(`${limited.url}/admin/api/devices`, body, elsewhere)).json.token);
+  const [minted, chosen] = [await add({ deviceId: "minted" }), await add({ deviceId: "chosen", token: "x".repeat(40) })];
   for (let count = 0; count < 10; count += 1) assert.equal((await post(used.mcp, rpc("ping"))).status, 401);
   const guesses = await Promise.all(Array.from({ length: 12 }, (_, index) => unused.status(`guess-${index}`)));
   assert.deepEqual(guesses.sort(), [...Array(5).fill(401), ...Array(7).fill(429)]);
@@ -145,8 +149,28 @@ test("failed sign-ins block an address's guesses, and no honest agent", async (t
   assert.deepEqual([right.status, right.headers["retry-after"] > 0], [429, true]);
   assert.equal((await submit(`${limited.url}/admin`, { action: "login", token: ADMIN_TOKEN })).status, 429);
   assert.equal((await (await limited.authorization(unused)).answer()).status, 429);
+  assert.deepEqual([await minted.status(), await chosen.status()], [200, 429]);
   assert.equal(await unused.status("short", { "cf-connecting-ip": "192.0.2.7" }), 200);
   for (let count = 0; count < 10; count += 1) assert.deepEqual(await Promise.all([used.status(agent), used.status()]), [200, 200]);
+});
+
+test("the shared token goes to no device that has its own", async (t) => {
+  const mixed = await start({ vars: { DEVICE_TOKEN: "shared" } });
+  t.after(mixed.stop);
+  for (const [device, expected] of [[mixed.device("plain", "shared"), "shared"], [await mixed.addDevice("own"), undefined]]) {
+    const socket = await Socket.open(`${mixed.url}/ws/${device.id}?token=${device.token}`);
+    await socket.register({ deviceId: device.id, original: true });
+    assert.equal(echoed(await post(device.mcp, toolCall("echo"), bearer((await device.mint()).token))).token, expected);
+  }
+});
+
+test("the consent and owner pages say that a toolset is no limit on actions", async () => {
+  const device = await gateway.addDevice("warned");
+  const login = await submit(`${gateway.url}/agents`, { action: "login", device: device.id, token: device.token }, { origin: gateway.url });
+  const cookie = login.headers["set-cookie"][0].split(";")[0];
+  for (const url of [(await gateway.authorization(device)).page, `${gateway.url}/agents/${device.id}`]) {
+    assert.match((await send(url, { headers: { cookie } })).text, /every tool of full through batch/);
+  }
 });
 
 test("behind a proxy and with GATEWAY_TOKEN, the owner needs both tokens and an agent one", async (t) => {

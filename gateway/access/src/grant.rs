@@ -47,7 +47,7 @@ pub struct Chain {
     /// The only code or refresh token that may be spent.
     next: Digest,
     expires_at: u64,
-    /// Present until the code is spent.
+    /// Kept after the code is spent, to tell a second use from a stranger who has only seen the code.
     binding: Option<Binding>,
     access: Vec<(Digest, u64)>,
 }
@@ -82,16 +82,17 @@ impl Chain {
     }
 
     pub(crate) fn spend(&mut self, voucher: &Voucher, access: Digest, refresh: Digest, now: u64) -> Result<(), Denial> {
-        if voucher.digest != self.next {
-            return Err(Denial::Reused);
-        } else if voucher.client != self.client {
+        let needs_binding = voucher.binding.is_some() || self.access.is_empty();
+        if voucher.client != self.client {
             return Err(Denial::Mismatch("it was issued to another client"));
         } else if voucher.origin != self.origin {
             return Err(Denial::Mismatch("it was issued at another address of this gateway"));
-        } else if voucher.binding != self.binding {
+        } else if needs_binding && voucher.binding != self.binding {
             return Err(Denial::Mismatch("code_verifier or redirect_uri does not match the authorization request"));
+        } else if voucher.digest != self.next {
+            return Err(Denial::Reused);
         }
-        (self.next, self.expires_at, self.binding) = (refresh, now + REFRESH_MS, None);
+        (self.next, self.expires_at) = (refresh, now + REFRESH_MS);
         self.access.insert(0, (access, now + ACCESS_MS));
         self.access.truncate(ACCESS_TOKENS_KEPT);
         Ok(())

@@ -149,6 +149,21 @@ fn any_spent_token_ends_the_grant() {
 }
 
 #[test]
+fn a_spent_token_without_its_client_and_verifier_ends_nothing() {
+    let mut account = consented();
+    assert!(spend(&mut account, voucher("code"), 1, 0) && spend(&mut account, voucher("refresh1"), 2, 0));
+    let guess = Binding { challenge: "guess".into(), redirect: digest("redirect") };
+    for stranger in [
+        Voucher { binding: Some(guess), ..voucher("code") },
+        Voucher { client: digest("other"), ..voucher("code") },
+        Voucher { client: digest("other"), ..voucher("refresh1") },
+    ] {
+        assert!(!spend(&mut account, stranger, 3, 0) && admits(&mut account, "access2", 0));
+    }
+    assert!(spend(&mut account, voucher("refresh2"), 3, 0));
+}
+
+#[test]
 fn a_code_is_bound_to_its_client_verifier_and_origin() {
     let mut account = consented();
     for wrong in [

@@ -14,6 +14,7 @@ const WHOLE_WITHIN_MS: u64 = 600_000;
 
 pub struct Download {
     id: String,
+    pub grant_id: String,
     /// Bytes still to come. None until the device has sent the head.
     remaining: Option<u64>,
     is_pulling: bool,
@@ -49,7 +50,9 @@ impl Relay {
         });
         let ends_by = now + WHOLE_WITHIN_MS;
         let deadline = ends_by.min(now + self.config.limits.timeout_ms);
-        self.downloads.insert(exchange, Download { id, remaining: None, is_pulling: false, ends_by, deadline });
+        let grant_id = head.grant.id.clone();
+        self.downloads
+            .insert(exchange, Download { id, grant_id, remaining: None, is_pulling: false, ends_by, deadline });
         Ok(())
     }
 

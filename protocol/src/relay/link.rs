@@ -71,13 +71,18 @@ impl Relay {
         }
     }
 
-    /// Answers every pending call and closes the socket, before the driver stops.
+    /// Ends all that is running and closes the socket, as the driver stops or the device loses its token.
     pub fn shut_down(&mut self, now: u64) {
+        // First, while the device can still be told to stop.
+        for call in self.take_calls(|_| true) {
+            self.withdraw(&call, "the relay is stopping");
+            self.fail(call, Failure::Disconnected, now);
+        }
+        self.abort_downloads(|_, _| true, 503, "device offline");
+        self.close_streams(|_| true, now);
         self.close_socket(close::GOING_AWAY, "the relay is stopping");
         // Not stored: the next run should still wait for a device that was connected.
         self.link = Link::Away { until: now };
-        self.link_timed_out(now);
-        self.close_streams(|_| true, now);
     }
 
     pub(super) fn check_restored_link(&mut self, open_sockets: &[SocketId], now: u64) {

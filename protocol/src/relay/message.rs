@@ -6,6 +6,8 @@ use serde_json::Value;
 
 /// Half of what the parser allows, so a request still parses on the device inside its envelope.
 const MAX_DEPTH: usize = 64;
+/// Parsed, a small object takes some fifty times its bytes, so the limit on bytes alone does not bound memory.
+const MAX_PUNCTUATION: usize = 200_000;
 const MAX_BATCH: usize = 100;
 const MAX_ID_BYTES: usize = 1024;
 
@@ -24,6 +26,13 @@ pub struct Body {
 pub fn parse(bytes: &[u8]) -> Result<Body, Response> {
     let refuse = |code, message: &str| Response::rpc_error(400, &Value::Null, code, message);
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    if bytes.len() > MAX_PUNCTUATION && punctuation(bytes) > MAX_PUNCTUATION {
+        let text = format!(
+            "The JSON has too many parts: over {MAX_PUNCTUATION} brackets, braces, commas and colons outside strings. \
+             Send bulk data as a string."
+        );
+        return Err(refuse(INVALID_REQUEST, &text));
+    }
     let value: Value =
         serde_json::from_slice(bytes).map_err(|error| refuse(PARSE_ERROR, &format!("Parse error: {error}")))?;
     if is_deeper(&value, MAX_DEPTH) {
@@ -65,6 +74,21 @@ fn classify(body: Value) -> Message {
 
 pub fn is_response(message: &Value) -> bool {
     message.get("result").is_some() || message.get("error").is_some()
+}
+
+/// Counts the structural characters outside strings.
+fn punctuation(json: &[u8]) -> usize {
+    let (mut count, mut in_string, mut is_escaped) = (0, false, false);
+    for byte in json {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = in_string,
+            b'"' => in_string = !in_string,
+            b'[' | b']' | b'{' | b'}' | b',' | b':' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 fn is_deeper(value: &Value, levels: usize) -> bool {

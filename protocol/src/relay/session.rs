@@ -17,13 +17,14 @@ pub struct Session {
 }
 
 impl Relay {
-    /// Ends the calls, streams and sessions of every credential that has been revoked.
+    /// Ends the calls, downloads, streams and sessions of every credential that has been revoked.
     pub fn retain_grants(&mut self, is_live: impl Fn(&str) -> bool, now: u64) {
         let is_revoked = |caller: &Caller| !is_live(&caller.grant.id);
         for call in self.take_calls(|call| is_revoked(&call.caller)) {
             self.withdraw(&call, "its credential was revoked");
             self.fail(call, Failure::Revoked, now);
         }
+        self.abort_downloads(|_, download| !is_live(&download.grant_id), 403, "the credential was revoked");
         self.close_streams(|stream| is_revoked(&stream.caller), now);
         for (id, _) in Vec::from_iter(self.sessions.extract_if(.., |_, session| is_revoked(&session.caller))) {
             self.end_session(&id, now);

@@ -45,3 +45,17 @@ fn a_chunk_that_is_unasked_too_long_or_never_sent_breaks_the_download() {
         assert!(matches!(rig.events[&exchange][..], [ClientEvent::File { length: 2, .. }, ClientEvent::Abort]));
     }
 }
+
+#[test]
+fn revoking_and_shutting_down_end_downloads() {
+    let mut rig = original();
+    let [revoked, kept] =
+        [Grant { id: "agent".into(), ..Grant::owner() }, Grant::owner()].map(|it| start(&mut rig, it));
+    rig.frames.clear();
+    rig.run(|relay, now| relay.retain_grants(|id| id != "agent", now));
+    assert!(rig.response(revoked).status == 403 && rig.is_waiting(kept));
+    rig.run(|relay, now| relay.shut_down(now));
+    assert_eq!(rig.response(kept).status, 503);
+    assert!(matches!(rig.frames[..], [RelayFrame::DownloadCancel { .. }, RelayFrame::DownloadCancel { .. }]));
+    assert_eq!(rig.relay.next_deadline(), None);
+}

@@ -117,3 +117,16 @@ fn an_unusable_reply_fails_its_call_at_once() {
         rig.assert_failed(exchange, words);
     }
 }
+
+#[test]
+fn shutting_down_cancels_running_calls_before_the_socket_closes() {
+    let mut rig = Rig::online(Limits::default());
+    let call = rig.call(1);
+    let sent = rig.take_envelope();
+    rig.run(|relay, now| relay.shut_down(now));
+    let cancel = rig.take_envelope().request;
+    assert_eq!(cancel["method"], "notifications/cancelled");
+    assert_eq!(cancel["params"]["requestId"], sent.request["id"]);
+    assert_eq!(rig.close_codes, [close::GOING_AWAY]);
+    rig.assert_failed(call, "outcome is unknown");
+}

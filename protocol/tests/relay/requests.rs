@@ -133,3 +133,17 @@ fn a_client_that_did_not_ask_gets_no_progress_or_question() {
     assert!(rig.is_waiting(exchange));
     assert!(matches!(&rig.frames[..], [RelayFrame::Elicited { response, .. }] if response["error"].is_object()));
 }
+
+#[test]
+fn json_of_too_many_parts_is_refused_and_text_does_not_count() {
+    let mut rig = Rig::new(Limits::default());
+    let mut status = |params| {
+        let exchange = rig.post(&head(), &request(1, "ping", params));
+        (rig.response(exchange).status, rig.response(exchange).body.contains("too many parts"))
+    };
+    // The message around the list has 14 with its brackets, and the list has one fewer commas than items.
+    assert_eq!(status(json!({"list": vec![0; 199_987]})), (200, false));
+    assert_eq!(status(json!({"list": vec![0; 199_988]})), (400, true));
+    assert_eq!(status(json!({"a": "\\", "list": vec![json!({"a": 0}); 50_000]})), (400, true));
+    assert_eq!(status(json!({"text": format!("\"{}", "[{,:}]".repeat(50_000))})), (200, false));
+}
