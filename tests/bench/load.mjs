@@ -98,12 +98,21 @@ async function measureAtRest(url) {
   return { relayedMs: rounded(relayed), directMs: rounded(plain), addedMs: rounded(relayed - plain) };
 }
 
+/** Wakes every device's object and grows the heaps to their working size, before memory is first read. */
+function warmUp(url) {
+  return inParallel(Math.max(deviceCount * 4, Math.ceil(callCount / ROUNDS)), concurrency, async (at) => {
+    const { fate, why } = await call(url, `d${(at >> 2) % deviceCount}`, `warm ${at}`);
+    if (fate !== "answered") throw new Error(`A call of the warm-up was ${fate}: ${why}`);
+  });
+}
+
 const dataDir = makeTempDir();
 const gateway = await startGateway({ dataDir, vars: { DEVICE_TOKEN: TOKEN } });
 try {
   const sockets = [];
   await inParallel(deviceCount, 8, async (at) => sockets.push(await connectDevice(gateway.url, `d${at}`)));
   const medianAtRest = await measureAtRest(gateway.url);
+  await warmUp(gateway.url);
 
   const fates = { answered: 0, lost: 0, crossed: 0 };
   const [times, reasons, memoryMb] = [[], new Set(), [runtimeMegabytes()]];

@@ -1,14 +1,13 @@
 // Both built relays and the built extension, each of which can be stopped alone, with a proxy on each link.
 import assert from "node:assert/strict";
-import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { WebSocket } from "ws";
 import { startGateway } from "../../scripts/gateway.mjs";
 import { findChromium } from "../links/browser.mjs";
 import { post, toolCall } from "../relay/harness.mjs";
+import { quietPort } from "../support/port.mjs";
 import { makeTempDir, removeTempDir, root, serverBinary, startProgram } from "../support/program.mjs";
 import { until } from "../support/until.mjs";
 import { startProxy } from "./proxy.mjs";
@@ -27,19 +26,9 @@ const BROWSER_FLAGS = [
   "--remote-debugging-port=0",
 ];
 
-/** Below the range that the system hands out, so that no other test takes it while its relay restarts. */
-const quietPort = () =>
-  until(async () => {
-    const port = randomInt(28_000, 32_000);
-    const probe = createServer().listen(port, "127.0.0.1");
-    await once(probe, "listening");
-    await new Promise((resolve) => probe.close(resolve));
-    return port;
-  }, "a free port");
-
 /** A gateway that keeps its port and data when it restarts. */
 export async function startRestartableGateway(devices, vars = {}) {
-  const [dataDir, port] = [makeTempDir(), await quietPort()];
+  const [dataDir, port] = [makeTempDir(), await quietPort(28_000)];
   const DEVICE_TOKENS = JSON.stringify(Object.fromEntries(devices.map((id) => [id, TOKEN])));
   const start = (more) => startGateway({ port, dataDir, vars: { DEVICE_TOKENS, ...vars, ...more } });
   let running = await start();
@@ -59,7 +48,7 @@ export async function startRestartableGateway(devices, vars = {}) {
 
 /** A browser and its local server. No DevTools client is attached, as one would keep the service worker alive. */
 export async function startDevice(gateway, deviceId, vars = {}) {
-  const [dir, port] = [makeTempDir(), await quietPort()];
+  const [dir, port] = [makeTempDir(), await quietPort(28_000)];
   const [state, profile, extension] = ["state", "profile", "extension"].map((name) => join(dir, name));
   const proxies = {
     local: await startProxy(port, { host: SERVER_HOST, port }),
@@ -89,7 +78,8 @@ export async function startDevice(gateway, deviceId, vars = {}) {
 
   async function stopServiceWorker() {
     const file = join(profile, "DevToolsActivePort");
-    const [debuggingPort, path] = await until(() => existsSync(file) && readFileSync(file, "utf8").match(/^(\d+)\n(.+)/)?.slice(1));
+    const read = () => existsSync(file) && readFileSync(file, "utf8").match(/^(\d+)\n(.+)/)?.slice(1);
+    const [debuggingPort, path] = await until(read, "the debugging port", { timeout: 300_000 });
     const targets = await (await fetch(`http://127.0.0.1:${debuggingPort}/json/list`)).json();
     const { id: targetId } = targets.find(({ type, url }) => type === "service_worker" && url.endsWith("/background.js"));
     const socket = new WebSocket(`ws://127.0.0.1:${debuggingPort}${path}`);

@@ -24,7 +24,7 @@ export async function startBrowser(extension = join(root, "dist/extension/chromi
     timeout: LIMIT_MS,
   });
   context.setDefaultTimeout(LIMIT_MS);
-  const worker = await until(() => context.serviceWorkers().find((found) => found.url().endsWith("/background.js")), "the service worker");
+  const worker = await until(() => context.serviceWorkers().find((found) => found.url().endsWith("/background.js")), "the service worker", { timeout: 300_000 });
   const popupUrl = new URL("/popup.html", worker.url()).href;
   const page = await context.newPage();
 

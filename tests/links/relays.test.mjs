@@ -1,13 +1,12 @@
 // The popup links the built extension to the built gateway and local server, as a person would.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { randomInt } from "node:crypto";
 import { once } from "node:events";
-import { createServer } from "node:net";
 import { after, before, test } from "node:test";
 import { WebSocket } from "ws";
 import { startGateway } from "../../scripts/gateway.mjs";
 import { post, toolCall } from "../relay/harness.mjs";
+import { quietPort } from "../support/port.mjs";
 import { makeTempDir, removeTempDir, serverBinary, startProgram } from "../support/program.mjs";
 import { until } from "../support/until.mjs";
 import { startBrowser } from "./browser.mjs";
@@ -15,17 +14,6 @@ import { startBrowser } from "./browser.mjs";
 const DEVICE = { deviceId: "desk", token: "a-long-enough-device-token" };
 const stateDir = makeTempDir();
 let browser, gateway, server, gatewayPort, serverPort;
-
-/** Below the range that the system hands out, so that no other test takes it while its relay restarts. */
-function quietPort(from) {
-  return until(async () => {
-    const port = randomInt(from, from + 4000);
-    const probe = createServer().listen(port, "127.0.0.1");
-    await once(probe, "listening");
-    await new Promise((resolve) => probe.close(resolve));
-    return port;
-  }, "a free port");
-}
 
 async function startRelays() {
   server = startProgram(serverBinary, ["--json", "--port", `${serverPort}`, "--state-dir", stateDir]);

@@ -39,7 +39,7 @@ export function testRelay(current) {
     assert.deepEqual([caller.clientName, caller.toolset, caller.revision], ["agent é", "core", "2025-11-25"]);
 
     await client.raw.transport.terminateSession();
-    assert.equal((await device.next("session-ended")).session, caller.session);
+    await device.take(({ type, session }) => type === "session-ended" && session === caller.session);
     assert.equal((await post(mcp(""), rpc("ping"), { "mcp-session-id": caller.session })).status, 404);
     await client.close();
   });

@@ -24,6 +24,8 @@ export async function send(url, { method = "GET", headers = {}, body } = {}) {
   const outgoing = request(url, { method, headers, agent: false });
   outgoing.end(body);
   const [response] = await once(outgoing, "response");
+  // A server that refuses early may reset the rest of the upload. A cut response still fails below.
+  outgoing.on("error", () => {});
   const bytes = Buffer.concat(await response.toArray());
   const json = response.headers["content-type"] === "application/json" ? JSON.parse(bytes) : undefined;
   return { status: response.statusCode, headers: response.headers, bytes, text: bytes.toString(), json };
@@ -38,6 +40,7 @@ export function post(url, message, headers = {}) {
 export async function openStream(url) {
   const outgoing = request(url, { headers: { accept: "text/event-stream" }, agent: false }).end();
   const [response] = await once(outgoing, "response");
+  outgoing.on("error", () => {});
   assert.equal(response.statusCode, 200);
   let text = "";
   response.setEncoding("utf8").on("data", (more) => (text += more)).on("error", () => {});
@@ -119,8 +122,9 @@ export class Socket {
       this.send({ id: frame.id, response: { jsonrpc: "2.0", id, ...outcome } });
       return true;
     };
-    await this.next("registered");
-    this.offer = (await this.sync()).tunnel;
+    // The relay waits only 5 s for this frame, so it goes before the greeting is read. The second is the answer.
+    await this.sync();
+    this.offer = (await this.next("registered")).tunnel;
     return this;
   }
 
@@ -157,7 +161,7 @@ export async function connectLocalDevice(origin, stateDir, options) {
 }
 
 export async function startLocal(stateDir, flags = [], env = {}) {
-  const args = ["--json", "--port", "0", "--state-dir", stateDir, ...flags];
+  const args = ["--json", ...(flags.includes("--port") ? [] : ["--port", "0"]), "--state-dir", stateDir, ...flags];
   const program = startProgram(serverBinary, args, { env: { ...PATIENT, ...env } });
   const mcp = JSON.parse(await program.firstLine()).local;
   const { origin, port } = new URL(mcp);

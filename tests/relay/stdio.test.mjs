@@ -7,6 +7,7 @@ import { after, test } from "node:test";
 import { StdioClientTransport as StdioTransportV2 } from "@modelcontextprotocol/client/stdio";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { quietPort } from "../support/port.mjs";
 import { makeTempDir, removeTempDir, serverBinary } from "../support/program.mjs";
 import { until } from "../support/until.mjs";
 import { PATIENT, connectLocalDevice, initialize, rpc, send, startLocal, textResult } from "./harness.mjs";
@@ -67,7 +68,7 @@ test("a stateless client gets progress and questions, and can cancel", async (co
 
 test("it forwards to a running server, renews a lost session and takes the port over", async (context) => {
   const stateDir = join(temp, "shared");
-  const server = await startLocal(stateDir);
+  const server = await startLocal(stateDir, ["--port", `${await quietPort(16_000)}`]);
   context.after(() => server.stop());
   await server.device();
   const { client, origin } = await startClient(context, stateDir, server.port);

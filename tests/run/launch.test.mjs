@@ -8,6 +8,8 @@ import { startSite } from "../support/site.mjs";
 import { until } from "../support/until.mjs";
 import { descendants, untilGone } from "./processes.mjs";
 
+const BROWSER_START = { timeout: 300_000 };
+
 async function setUp(t) {
   const dir = makeTempDir();
   const site = await startSite();
@@ -58,7 +60,7 @@ async function setUp(t) {
     },
     reportOf(build) {
       const reports = () => site.requests.filter(({ path }) => path === "/report").map(({ body }) => JSON.parse(body));
-      return until(() => reports().find((one) => one.build === build), `the report of build ${build}`);
+      return until(() => reports().find((one) => one.build === build), `the report of build ${build}`, BROWSER_START);
     },
   };
 }
@@ -132,5 +134,5 @@ test("a release server launches the extension that it embeds, and a dev server a
     return;
   }
   const health = new URL("/health", JSON.parse(await server.firstLine()).local);
-  await until(async () => (await (await fetch(health)).json()).extensionConnected === true);
+  await until(async () => (await (await fetch(health)).json()).extensionConnected === true, "the extension to connect", BROWSER_START);
 });

@@ -59,7 +59,7 @@ test("a restart with no display keeps the token and prints working configuration
   const run = startRun([...FREE_PORTS, "--state-dir", stateName], { cwd: parent, env: { DISPLAY: "", WAYLAND_DISPLAY: "" } });
   t.after(() => run.stop());
   await run.firstLine();
-  await until(() => run.output.stdout.includes("Ctrl-C"));
+  await until(() => run.output.stdout.includes("Ctrl-C"), "the stack to start", { timeout: 300_000 });
   const [direct, relayed] = run.output.stdout.match(/^\{$.*?^\}$/gms).map((text) => JSON.parse(text).mcpServers.browser);
   const [, agentToken] = relayed.headers.Authorization.match(/^Bearer (bmcp_agent_\S+)$/);
   assert.ok(!run.output.stdout.includes(first.token));

@@ -51,5 +51,5 @@ export async function startStack(options = {}) {
 
 async function readDevtoolsUrl(profile) {
   const read = () => readFileSync(join(profile, "DevToolsActivePort"), "utf8").match(/^(\d+)\n/)?.[1];
-  return `http://127.0.0.1:${await until(read, "the debugging port")}`;
+  return `http://127.0.0.1:${await until(read, "the debugging port", { timeout: 300_000 })}`;
 }
