@@ -4,7 +4,7 @@
 
 use crate::Secret;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// The newest version of the negotiated tunnel. Both ends use the lower of their two.
 pub const VERSION: u32 = 1;
@@ -69,6 +69,19 @@ pub enum RelayFrame {
     SessionEnded {
         session: String,
     },
+    /// Asks for the file that a ticket names. Only an original device issues tickets.
+    DownloadStart {
+        id: String,
+        ticket: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        token: Option<Secret>,
+    },
+    DownloadPull {
+        id: String,
+    },
+    DownloadCancel {
+        id: String,
+    },
     #[serde(untagged)]
     Call(Box<Envelope>),
 }
@@ -118,6 +131,23 @@ pub enum DeviceFrame {
         data: String,
         last: bool,
     },
+    DownloadHead {
+        id: String,
+        status: u16,
+        #[serde(default)]
+        headers: Map<String, Value>,
+    },
+    /// Answers one [`RelayFrame::DownloadPull`], in base64.
+    DownloadChunk {
+        id: String,
+        #[serde(default)]
+        data: String,
+        #[serde(default)]
+        done: bool,
+    },
+    DownloadError {
+        id: String,
+    },
     #[serde(untagged)]
     Reply {
         id: String,
@@ -146,7 +176,7 @@ pub enum CallState {
     Unknown,
 }
 
-/// One JSON-RPC request or notification, as the client wrote it.
+/// One JSON-RPC request or notification, with its `params` as the client wrote them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Envelope {
     /// The relay's own id, never reused.
@@ -271,6 +301,14 @@ pub fn reply_frames(id: &str, response: &Value, negotiated: bool) -> Vec<String>
         rest = tail;
     }
     frames
+}
+
+/// Listed among the services of a gateway that has a bucket. It is never called: the device uses `/api/files`.
+pub const FILE_API: &str = "files.http";
+
+/// Whether `id` has the form of a file's id on a gateway.
+pub fn is_file_id(id: &str) -> bool {
+    id.len() == 32 && id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// Whether `id` may name a device: 1 to 128 letters, digits, `_`, `-` and `.`, not all dots.

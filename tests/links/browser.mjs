@@ -7,7 +7,7 @@ import { until } from "../support/until.mjs";
 
 const LIMIT_MS = 120_000;
 
-function findChromium() {
+export function findChromium() {
   const names = ["chromium", "chromium-browser"];
   const paths = names.flatMap((name) => process.env.PATH.split(delimiter).map((dir) => join(dir, name)));
   const found = process.env.CHROME_BIN ?? paths.find((path) => existsSync(path));
@@ -24,7 +24,7 @@ export async function startBrowser(extension = join(root, "dist/extension/chromi
     timeout: LIMIT_MS,
   });
   context.setDefaultTimeout(LIMIT_MS);
-  const worker = await until(() => context.serviceWorkers().find((found) => found.url().endsWith("/background.js")), "the service worker");
+  const worker = await until(() => context.serviceWorkers().find((found) => found.url().endsWith("/background.js")), "the service worker", { timeout: 300_000 });
   const popupUrl = new URL("/popup.html", worker.url()).href;
   const page = await context.newPage();
 

@@ -7,6 +7,7 @@ import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { connect } from "../support/client.mjs";
 import { until } from "../support/until.mjs";
 import { echoed, goOffline, openSession, post, rpc, send, textResult, toolCall } from "./harness.mjs";
+import { testRevisions } from "./revisions.mjs";
 
 const tool = (name) => ({ name, inputSchema: { type: "object" } });
 const catalogue = {
@@ -26,6 +27,8 @@ export function testRelay(current) {
       await body({ relay, device, url: relay.mcp, mcp });
     });
 
+  testRevisions(current);
+
   withDevice("the official client calls a tool, and the device learns who called", async ({ device, mcp }) => {
     device.send({ type: "catalogue", catalogue });
     await device.sync();
@@ -36,7 +39,7 @@ export function testRelay(current) {
     assert.deepEqual([caller.clientName, caller.toolset, caller.revision], ["agent é", "core", "2025-11-25"]);
 
     await client.raw.transport.terminateSession();
-    assert.equal((await device.next("session-ended")).session, caller.session);
+    await device.take(({ type, session }) => type === "session-ended" && session === caller.session);
     assert.equal((await post(mcp(""), rpc("ping"), { "mcp-session-id": caller.session })).status, 404);
     await client.close();
   });
@@ -47,6 +50,8 @@ export function testRelay(current) {
       [url, "", 400, -32700],
       [url, { id: 1, method: "ping" }, 400, -32600],
       [url, "[]", 400, -32600],
+      [url, rpc("ping", JSON.parse(`${'{"a":'.repeat(64)}1${"}".repeat(64)}`)), 400, -32600],
+      [url, "[".repeat(100_000), 400, -32700],
       [url, rpc("tools/call", "text"), 200, -32602],
       [url, rpc("no/such"), 200, -32601],
       [mcp("tools=nonsense"), rpc("ping"), 400, -32602],

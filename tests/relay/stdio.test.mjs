@@ -4,11 +4,14 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { StdioClientTransport as StdioTransportV2 } from "@modelcontextprotocol/client/stdio";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { quietPort } from "../support/port.mjs";
 import { makeTempDir, removeTempDir, serverBinary } from "../support/program.mjs";
 import { until } from "../support/until.mjs";
 import { PATIENT, connectLocalDevice, initialize, rpc, send, startLocal, textResult } from "./harness.mjs";
+import { STATELESS, connectV2, converse } from "./revisions.mjs";
 
 const temp = makeTempDir();
 after(() => removeTempDir(temp));
@@ -53,9 +56,19 @@ test("the official client starts before the browser, then calls it with progress
   assert.deepEqual(await result, textResult("two\nlines"));
 });
 
+test("a stateless client gets progress and questions, and can cancel", async (context) => {
+  const stateDir = join(temp, "stateless");
+  const server = await startLocal(stateDir);
+  context.after(() => server.stop());
+  const device = await server.device();
+  const args = ["--stdio", "--port", server.port, "--state-dir", stateDir];
+  const transport = new StdioTransportV2({ command: serverBinary, args, stderr: "ignore" });
+  await converse(await connectV2(context, transport, { pin: STATELESS }), device, STATELESS);
+});
+
 test("it forwards to a running server, renews a lost session and takes the port over", async (context) => {
   const stateDir = join(temp, "shared");
-  const server = await startLocal(stateDir);
+  const server = await startLocal(stateDir, ["--port", `${await quietPort(16_000)}`]);
   context.after(() => server.stop());
   await server.device();
   const { client, origin } = await startClient(context, stateDir, server.port);

@@ -47,6 +47,7 @@ impl Link {
 impl Relay {
     /// An authenticated socket has opened. It replaces any other, which may be dead without the relay knowing.
     pub fn connect(&mut self, now: u64) -> SocketId {
+        self.abort_downloads(|_, _| true, 503, "device offline");
         self.close_socket(close::REPLACED, "another browser connected in this one's place");
         let socket = SocketId(self.random_id());
         self.set_link(Link::Joining { socket: socket.clone(), until: now + REGISTER_WITHIN_MS });
@@ -70,12 +71,18 @@ impl Relay {
         }
     }
 
-    /// Answers every pending call and closes the socket, before the driver stops.
+    /// Ends all that is running and closes the socket, as the driver stops or the device loses its token.
     pub fn shut_down(&mut self, now: u64) {
+        // First, while the device can still be told to stop.
+        for call in self.take_calls(|_| true) {
+            self.withdraw(&call, "the relay is stopping");
+            self.fail(call, Failure::Disconnected, now);
+        }
+        self.abort_downloads(|_, _| true, 503, "device offline");
+        self.close_streams(|_| true, now);
         self.close_socket(close::GOING_AWAY, "the relay is stopping");
         // Not stored: the next run should still wait for a device that was connected.
         self.link = Link::Away { until: now };
-        self.link_timed_out(now);
     }
 
     pub(super) fn check_restored_link(&mut self, open_sockets: &[SocketId], now: u64) {
@@ -189,6 +196,7 @@ impl Relay {
 
     fn lose_link(&mut self, until: u64, now: u64) {
         self.set_link(Link::Away { until });
+        self.abort_downloads(|_, _| true, 503, "device offline");
         self.fail_calls_that_cannot_resume(now);
         self.tick(now);
     }

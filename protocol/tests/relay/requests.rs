@@ -112,12 +112,13 @@ fn the_budget_refuses_at_once_and_recovers() {
 fn a_cancellation_ends_only_a_call_that_is_surely_the_senders() {
     let mut rig = Rig::online(Limits::default());
     let [twin, other_twin, alone] = [0, 0, 1].map(|id| rig.call(id));
-    rig.frames.clear();
+    let ids: Vec<Value> = rig.take_envelopes().iter().map(|envelope| envelope.request["id"].clone()).collect();
+    assert_ne!(ids[0], ids[1], "the device must be able to tell the twins apart");
     rig.post(&head(), &cancellation(0));
     rig.post(&head(), &cancellation(1));
     assert!(rig.is_waiting(twin) && rig.is_waiting(other_twin));
     assert_eq!(rig.events[&alone], [ClientEvent::Open, ClientEvent::End]);
-    assert_eq!(rig.take_envelope().request["params"]["requestId"], 1);
+    assert_eq!(rig.take_envelope().request["params"]["requestId"], ids[2]);
 }
 
 #[test]
@@ -131,4 +132,18 @@ fn a_client_that_did_not_ask_gets_no_progress_or_question() {
     rig.device_sends(&json!({"type": "elicit", "id": id, "question": "q", "params": {}}).to_string());
     assert!(rig.is_waiting(exchange));
     assert!(matches!(&rig.frames[..], [RelayFrame::Elicited { response, .. }] if response["error"].is_object()));
+}
+
+#[test]
+fn json_of_too_many_parts_is_refused_and_text_does_not_count() {
+    let mut rig = Rig::new(Limits::default());
+    let mut status = |params| {
+        let exchange = rig.post(&head(), &request(1, "ping", params));
+        (rig.response(exchange).status, rig.response(exchange).body.contains("too many parts"))
+    };
+    // The message around the list has 14 with its brackets, and the list has one fewer commas than items.
+    assert_eq!(status(json!({"list": vec![0; 199_987]})), (200, false));
+    assert_eq!(status(json!({"list": vec![0; 199_988]})), (400, true));
+    assert_eq!(status(json!({"a": "\\", "list": vec![json!({"a": 0}); 50_000]})), (400, true));
+    assert_eq!(status(json!({"text": format!("\"{}", "[{,:}]".repeat(50_000))})), (200, false));
 }
