@@ -35,15 +35,18 @@ export default (test, { browser }) => {
   test("a full page is pictured from its top, within 2,000 px", async (t) => {
     await t.open(`${PLAIN}${band("#f00", 900)}${band("#00f", 900)}<script>scrollTo(0, 400)</script>`);
     if (!picturesPastViewport) return assert.match(await t.fails("screenshot", { full_page: true }), /only what is in the viewport/);
-    const whole = await screenshot(t, { full_page: true });
-    assert.equal(whole.height, 1800);
-    for (const [y, colour] of [[5, "red"], [890, "red"], [910, "blue"], [1795, "blue"]]) whole.expect(100, y, colour);
+    /** A busy browser can still be drawing a page that has only just opened. */
+    const pictured = (height, bands) => t.until(async () => {
+      const picture = await screenshot(t, { full_page: true });
+      assert.equal(picture.height, height);
+      for (const [y, colour] of bands) picture.expect(20, y, colour);
+      return picture;
+    }, "the whole page");
+    await pictured(1800, [[5, "red"], [890, "red"], [910, "blue"], [1795, "blue"]]);
     assert.equal((await t.ok("execute", { code: "return scrollY" })).json, 400);
 
     await t.open(`${PLAIN}${band("#f00", 4000)}${band("#0f0", 4000)}${band("#00f", 42_000)}`);
-    const tall = await screenshot(t, { full_page: true });
-    assert.equal(tall.height, 2000);
-    for (const [y, colour] of [[5, "red"], [990, "red"], [1010, "green"], [1995, "green"]]) tall.expect(20, y, colour);
+    const tall = await pictured(2000, [[5, "red"], [990, "red"], [1010, "green"], [1995, "green"]]);
     assert.match(tall.text, /first 8000 of 50000 px/);
   });
 

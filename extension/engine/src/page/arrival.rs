@@ -18,6 +18,8 @@ const CONTENT_MS: u64 = 1500;
 const CHECK_MS: u64 = 150;
 /// How long after an aborted navigation its download may begin.
 const DOWNLOAD_MS: u64 = 3000;
+/// The same for `navigate`, which would otherwise report a failure. A busy Firefox takes seconds to list one.
+const ASKED_DOWNLOAD_MS: u64 = 8000;
 
 /// Where a tab's counters stood before something was done to it.
 #[derive(Clone, Debug)]
@@ -91,6 +93,7 @@ impl Tab<'_> {
 
     async fn wait_for_document(&self, mark: &Mark, wanted: &Wanted<'_>) -> Result<Arrival> {
         let whole = Patience::new(self.browser, COMMIT_MS.min(self.call.time_left().saturating_sub(2000)));
+        let download_ms = if wanted.url.is_some() { ASKED_DOWNLOAD_MS } else { DOWNLOAD_MS };
         let (mut seen, mut since, mut is_still) = (None, 0, false);
         loop {
             if let Some(obstacle) = self.obstacle().or_else(|| self.state.held_up.borrow().clone().map(Error::refused))
@@ -114,7 +117,7 @@ impl Tab<'_> {
                 _ if !begun && whole.elapsed() >= wanted.begin_ms => return Ok(Arrival::NeverBegan),
                 _ if !begun => {}
                 Phase::Failed(cause) => return Err(self.failed(&now.url, &cause).await),
-                Phase::Started | Phase::Aborted if is_still && in_phase >= DOWNLOAD_MS => {
+                Phase::Started | Phase::Aborted if is_still && in_phase >= download_ms => {
                     return Ok(if committed { Arrival::NewDocument } else { Arrival::Cancelled });
                 }
                 Phase::Started | Phase::Aborted => {}

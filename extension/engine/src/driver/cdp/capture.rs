@@ -6,6 +6,9 @@ use crate::error::Result;
 use crate::tab::Tab;
 use serde_json::{Value, json};
 
+/// A page that moves never gives the same picture twice.
+const SECOND_LOOKS: usize = 2;
+
 pub async fn screenshot(tab: &Tab<'_>, shot: &Shot<'_>) -> Result<String> {
     let (area, page) = (shot.area, shot.page);
     let mut params =
@@ -32,7 +35,15 @@ pub async fn screenshot(tab: &Tab<'_>, shot: &Shot<'_>) -> Result<String> {
         tab.cdp("Page.startScreencast", json!({"format": "jpeg", "quality": 1, "maxWidth": 16, "maxHeight": 16}))
             .await?;
     }
-    let captured = tab.cdp("Page.captureScreenshot", params).await;
+    let mut captured = tab.cdp("Page.captureScreenshot", params.clone()).await;
+    // Past the viewport the browser resizes the page for a moment, and when it is busy it may picture the old size.
+    let second_looks = if shot.is_within_viewport() { 0 } else { SECOND_LOOKS };
+    for _ in 0..second_looks {
+        let earlier = std::mem::replace(&mut captured, tab.cdp("Page.captureScreenshot", params.clone()).await);
+        if earlier == captured || captured.is_err() {
+            break;
+        }
+    }
     if needs_frames {
         tab.cdp("Page.stopScreencast", json!({})).await.ok();
     }
