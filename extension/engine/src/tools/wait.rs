@@ -131,8 +131,12 @@ async fn wait(call: &Call, args: WaitArgs) -> Result<Output> {
                 Some(json!({"gone": true}))
             }
             Ok(found) => found.filter(|_| !gone),
-            // The page is between documents.
-            Err(Error { kind: Kind::Unloaded | Kind::Unscriptable | Kind::Stale, .. }) if !patience.is_spent() => None,
+            // The page is between documents, or busy.
+            Err(Error { kind: Kind::Unloaded | Kind::Unscriptable | Kind::Stale | Kind::Timeout, .. })
+                if !patience.is_spent() =>
+            {
+                None
+            }
             Err(error) => return Err(error),
         };
         if let Some(Value::Object(mut fields)) = fields {

@@ -76,6 +76,13 @@ fn every_call_to_a_hung_tab_is_answered_in_time_and_other_tabs_go_on() {
 }
 
 #[test]
+fn wait_outlasts_a_busy_page() {
+    let mut browser = Browser::start();
+    browser.call("wait", json!({"tab_id": HUNG_TAB, "text": "Done", "timeout": 25_000}));
+    assert!(browser.host.now.get() >= 25_000);
+}
+
+#[test]
 fn a_cancelled_call_gives_up_its_turn() {
     let mut browser = Browser::start();
     let first = browser.begin(7, "find", find_in(HUNG_TAB));
