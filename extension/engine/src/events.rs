@@ -95,8 +95,8 @@ impl Engine {
         let sources = [origin(url), origin(text_at(item, "/referrer"))];
         let tabs = self.tab_states();
         let mut candidates = tabs.iter().filter(|tab| !tab.attached.get() && tab.acting.get() > 0).filter(|tab| {
-            let page = origin(&tab.navigation.borrow().url);
-            url.starts_with("data:") || (page.is_some() && sources.contains(&page))
+            let pages = [origin(&tab.navigation.borrow().url), origin(&tab.asked_for.borrow())];
+            url.starts_with("data:") || pages.iter().any(|page| page.is_some() && sources.contains(page))
         });
         if let Some(tab) = candidates.next()
             && candidates.all(|other| other.acted_by == tab.acted_by)

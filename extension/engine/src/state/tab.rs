@@ -70,6 +70,8 @@ pub struct TabState {
     /// Why the page's load cannot go on until the agent steps in, and how to.
     pub held_up: RefCell<Option<String>>,
     pub navigation: RefCell<Navigation>,
+    /// Where `navigate` is taking the tab. Firefox may tell of a download before the navigation that began it.
+    pub asked_for: RefCell<String>,
     pub requests: RefCell<Requests>,
     /// How many actions and navigations are under way.
     pub acting: Cell<u32>,

@@ -80,6 +80,7 @@ impl<'a> Loading<'a> {
 
 impl Drop for Loading<'_> {
     fn drop(&mut self) {
+        self.0.state.asked_for.take();
         self.0.state.acting.set(self.0.state.acting.get().saturating_sub(1));
     }
 }
@@ -131,6 +132,7 @@ async fn load(call: &Call, mut info: TabInfo, is_new: bool, wanted: Wanted<'_>, 
             tab.choose_driver().await?;
         }
         let loading = Loading::begin(&tab).await;
+        tab.state.asked_for.replace(wanted.url.unwrap_or_default().to_owned());
         // Only Firefox can keep the blank page out of the history, and the others refuse the option.
         let replace = json!([tab.id, {"url": wanted.url, "loadReplace": true}]);
         if !is_new || tab.is_debugging() || call.browser.call("tabs.update", replace).await.is_err() {
