@@ -32,11 +32,22 @@ export type Command =
 
 export type Answer = View | { error: Refusal };
 
-export async function ask(command: Command): Promise<Answer> {
+async function send<T>(message: object): Promise<T | { error: Refusal }> {
   try {
-    const answer: Answer | undefined = await api.runtime.sendMessage({ target: "background", ...command });
+    const answer: T | undefined = await api.runtime.sendMessage({ target: "background", ...message });
     return answer ?? { error: { message: "The extension's background did not answer." } };
   } catch (error) {
     return { error: { message: `The extension's background did not answer: ${String(error)}` } };
   }
+}
+
+export function ask(command: Command): Promise<Answer> {
+  return send<View>(command);
+}
+
+/** Asks a part of the engine, as engine/src/owner.rs names them. A refusal is thrown, worded for the owner. */
+export async function askOwner<T>(area: string, message: object = {}): Promise<T> {
+  const answer = await send<{ ok: T }>({ area, message });
+  if ("error" in answer) throw new Error(answer.error.message);
+  return answer.ok;
 }

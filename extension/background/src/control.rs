@@ -66,6 +66,12 @@ impl Control {
 
     /// Answers one of the extension's own pages.
     pub async fn answer(self: &Rc<Self>, message: Value) -> Value {
+        if let Some(area) = message.get("area").and_then(Value::as_str) {
+            return match self.engine.owner(area, message.get("message").cloned().unwrap_or_default()).await {
+                Ok(answer) => json!({"ok": answer}),
+                Err(message) => json!({"error": {"message": message}}),
+            };
+        }
         let outcome = match Command::deserialize(message) {
             Ok(command) => self.obey(command).await,
             Err(error) => Err(json!({"message": format!("Unknown message: {error}")})),

@@ -1,5 +1,6 @@
 //! The tools that the extension serves, written against [`host::Host`] so that they also run natively.
 
+mod approval;
 mod browser;
 mod call;
 mod driver;
@@ -7,6 +8,7 @@ mod error;
 mod events;
 pub mod host;
 mod keys;
+mod owner;
 mod page;
 mod pipeline;
 mod policy;

@@ -1,0 +1,18 @@
+//! What the owner asks for on the extension's own pages. No tool and no web page leads here.
+
+use crate::Engine;
+use serde_json::Value;
+use std::rc::Rc;
+
+impl Engine {
+    /// Hands a message to the part of the engine that `area` names. An error is a sentence for the owner.
+    pub async fn owner(self: &Rc<Self>, area: &str, message: Value) -> Result<Value, String> {
+        match area {
+            "approval" => crate::approval::owner(self, message).await,
+
+            "overview" => Ok(self.overview()),
+
+            _ => Err(format!("The extension has no part called {area:?}.")),
+        }
+    }
+}
