@@ -169,7 +169,7 @@ test("the consent and owner pages say that a toolset is no limit on actions", as
   const login = await submit(`${gateway.url}/agents`, { action: "login", device: device.id, token: device.token }, { origin: gateway.url });
   const cookie = login.headers["set-cookie"][0].split(";")[0];
   for (const url of [(await gateway.authorization(device)).page, `${gateway.url}/agents/${device.id}`]) {
-    assert.match((await send(url, { headers: { cookie } })).text, /every tool of full through batch/);
+    assert.match((await send(url, { headers: { cookie } })).text, /no other tool, not even through batch/);
   }
 });
 

@@ -167,7 +167,7 @@ test("a reading token from the owner's page cannot act in the browser", async (t
   const agent = await connect(desk.mcp, { token: await page.locator("#token").innerText() });
   t.after(agent.close);
   await agent.ok("status");
-  await assert.rejects(agent.call("navigate", { url: "about:blank" }), /may only read/);
+  assert.match(await agent.fails("navigate", { url: "about:blank" }), /may only read/);
 });
 
 test("forged forms change nothing, and no page can be framed", async () => {

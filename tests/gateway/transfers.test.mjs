@@ -48,7 +48,7 @@ before(async () => {
   device = await gateway.addDevice("laptop");
   await once(proxy.listen(0, "127.0.0.1"), "listening");
   origin = `http://127.0.0.1:${proxy.address().port}`;
-  const flags = ["--json", "--launch", "--headless", "--port", "0", "--state-dir", stateDir, "--extension-dir", join(root, "dist/extension/chromium")];
+  const flags = ["--json", "--launch", "--headless", "--policy", "open", "--port", "0", "--state-dir", stateDir, "--extension-dir", join(root, "dist/extension/chromium")];
   const browserArgs = JSON.stringify([`--host-resolver-rules=MAP ${PLAIN_HOST} 127.0.0.1`, "--no-proxy-server"]);
   const env = { BROWSER_MCP_GATEWAY_URL: origin, BROWSER_MCP_DEVICE_ID: device.id, BROWSER_MCP_DEVICE_TOKEN: device.token, BROWSER_MCP_BROWSER_ARGS: browserArgs };
   program = startProgram(serverBinary, flags, { env });

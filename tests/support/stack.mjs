@@ -13,9 +13,10 @@ export function startRun(args, { env, cwd } = {}) {
  *
  * `headed` gives the browser a display of its own. `devtools` opens Chromium's debugging port, for a test that plays
  * the person at the browser. A `stateDir` that the caller passes is kept; otherwise `stop()` removes it.
+ * The `policy` is open, so that nobody is asked; null launches without one, as a person would.
  */
 export async function startStack(options = {}) {
-  const { browser = "chromium", headed = false, env, browserArgs = [], devtools = false } = options;
+  const { browser = "chromium", headed = false, env, browserArgs = [], devtools = false, policy = "open" } = options;
   if (devtools && browser === "firefox") throw new Error("devtools needs Chromium");
   const stateDir = options.stateDir ?? makeTempDir();
   const browserDir = join(stateDir, "browsers", browser);
@@ -34,6 +35,7 @@ export async function startStack(options = {}) {
     if (headed) display = startProgram("Xvfb", ["-displayfd", "1", "-screen", "0", "1440x1000x24", "-nolisten", "tcp"]);
     const displayEnv = headed ? { DISPLAY: `:${await display.firstLine()}`, WAYLAND_DISPLAY: undefined } : {};
     const flags = ["--json", "--port", "0", "--gateway-port", "0", "--state-dir", stateDir, "--browser", browser];
+    if (policy) flags.push("--policy", policy);
     const extraArgs = JSON.stringify(devtools ? [...browserArgs, "--remote-debugging-port=0"] : browserArgs);
     run = startRun(headed ? flags : [...flags, "--headless"], {
       env: { ...displayEnv, BROWSER_MCP_BROWSER_ARGS: extraArgs, ...env },

@@ -31,8 +31,11 @@ pub struct Background {
 pub async fn start() -> Background {
     std::panic::set_hook(Box::new(|panic| log_error(&panic.to_string())));
     let browser = Rc::new(Browser::new());
-    let loaded = startup::load(&*browser, &WebNetwork).await;
+    let mut loaded = startup::load(&*browser, &WebNetwork).await;
     let engine = Engine::start(browser.clone()).await;
+    if let Some(policy) = loaded.launch_policy.take() {
+        engine.follow_launch_policy(policy).await;
+    }
     let platform = Platform {
         host: browser.clone(),
         network: Rc::new(WebNetwork),

@@ -11,6 +11,8 @@ pub struct Loaded {
     pub settings: Settings,
     /// What could not be read, in words for the owner. It stays in storage until they replace it.
     pub fault: Option<String>,
+    /// What a launcher's file gives as `policy`, which may be null.
+    pub launch_policy: Option<Value>,
 }
 
 pub async fn load(host: &dyn Host, network: &dyn Network) -> Loaded {
@@ -21,11 +23,11 @@ pub async fn load(host: &dyn Host, network: &dyn Network) -> Loaded {
 
     let stored = stored.map_err(|error| format!("The saved settings could not be read: {error}"));
     let mut loaded = match stored.and_then(|items| Settings::read(items.get(STORAGE_KEY))) {
-        Ok(settings) => Loaded { settings, fault: None },
-        Err(fault) => Loaded { settings: Settings::default(), fault: Some(fault) },
+        Ok(settings) => Loaded { settings, fault: None, launch_policy: None },
+        Err(fault) => Loaded { settings: Settings::default(), fault: Some(fault), launch_policy: None },
     };
     if let Some(text) = launch {
-        loaded.fault = apply_launch(host, &mut loaded.settings, &text).await.err();
+        loaded.fault = apply_launch(host, &mut loaded, &text).await.err();
     }
     loaded
 }
@@ -35,9 +37,12 @@ async fn read_launch(host: &dyn Host, network: &dyn Network) -> Option<String> {
     network.request(url.as_str()?, json!({})).await.filter(|answer| answer.status == 200).map(|answer| answer.body)
 }
 
-async fn apply_launch(host: &dyn Host, settings: &mut Settings, text: &str) -> Result<(), String> {
-    let launch: Value =
+async fn apply_launch(host: &dyn Host, loaded: &mut Loaded, text: &str) -> Result<(), String> {
+    let mut launch: Value =
         serde_json::from_str(clean(text)).map_err(|error| format!("launch.json is not JSON: {error}"))?;
+    // It differs at each launch, which must not undo the owner's changes to the links.
+    loaded.launch_policy = Some(launch.as_object_mut().and_then(|fields| fields.remove("policy")).unwrap_or_default());
+    let settings = &mut loaded.settings;
     settings.apply_launch(launch)?;
     let saved = host.call("storage.local.set", vec![json!({STORAGE_KEY: settings, "launched": true})]).await;
     saved.map(drop).map_err(|error| format!("The settings in launch.json could not be saved: {error}"))

@@ -21,6 +21,7 @@ pub struct TabInfo {
     pub title: String,
     pub active: bool,
     pub discarded: bool,
+    pub incognito: bool,
     pub status: String,
 }
 

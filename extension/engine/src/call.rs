@@ -28,6 +28,7 @@ pub struct Call {
     pub notes: RefCell<Vec<String>>,
     /// Text that must not appear in the result.
     pub secrets: RefCell<Vec<String>>,
+    pub footing: crate::policy::Footing,
 }
 
 impl Call {
@@ -44,6 +45,7 @@ impl Call {
             dispatched: Cell::default(),
             notes: RefCell::default(),
             secrets: RefCell::default(),
+            footing: Default::default(),
         }
     }
 
@@ -71,8 +73,20 @@ impl Call {
         self.engine.callers.borrow_mut().with(&self.caller.key, change)
     }
 
-    /// The tab meant: `tab_id`, else the ref's, else the caller's latest, else the active one. It may show any page.
+    /// The tab meant, if the policy lets this caller see it. It may show one of the browser's own pages.
     pub async fn which_tab(&self) -> Result<TabInfo> {
+        let info = self.tab_to_leave().await?;
+        self.check_tab(&info).map(|()| info)
+    }
+
+    /// The tab meant, for closing it or loading another page: the caller's own may have strayed to any site.
+    pub async fn tab_to_leave(&self) -> Result<TabInfo> {
+        let info = self.find_tab().await?;
+        self.check_may_leave(&info).map(|()| info)
+    }
+
+    /// `tab_id`, else the ref's, else the caller's latest, else the active one.
+    async fn find_tab(&self) -> Result<TabInfo> {
         let of_ref = self
             .first_ref
             .as_ref()
@@ -87,6 +101,7 @@ impl Call {
         }
         if let Some(id) = named.or(of_ref) {
             let info = self.browser.tab(id).await?;
+            self.check_may_leave(&info)?;
             self.with_own_tabs(|own| own.make_current(id));
             return Ok(info);
         }

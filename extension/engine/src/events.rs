@@ -112,7 +112,8 @@ impl Engine {
     }
 
     /// Chromium gives a tab a new id when it discards it.
-    pub(crate) fn tab_replaced(&self, old: TabId, new: TabId) {
+    pub(crate) fn tab_replaced(self: &Rc<Self>, old: TabId, new: TabId) {
+        self.keep_sharing(old, new);
         self.callers.borrow_mut().tab_replaced(old, new);
         if let Some(tab) = self.known_tab(old) {
             self.debugger_detached(&tab);

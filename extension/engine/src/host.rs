@@ -1,7 +1,7 @@
 //! What the engine needs from the runtime that holds it. Everything crosses as JSON, so the engine runs natively too.
 
 use async_trait::async_trait;
-use browser_mcp_protocol::Secret;
+use browser_mcp_protocol::{Secret, tunnel::Grant};
 use futures::future::LocalBoxFuture;
 use serde_json::Value;
 use std::{ops::Range, rc::Rc};
@@ -93,6 +93,8 @@ pub struct Caller {
     pub revision: Option<String>,
     pub toolset: Option<String>,
     pub via_gateway: bool,
+    /// The credential, and the limits that the relay put on it.
+    pub grant: Grant,
 }
 
 /// The state of the two links.

@@ -73,6 +73,7 @@ impl Engine {
         });
         let (platform, ()) =
             futures::join!(engine.browser.call("runtime.getPlatformInfo", json!([])), engine.restore());
+        engine.load_policies().await;
         engine.is_mac.set(platform.is_ok_and(|platform| matches!(browser::text_at(&platform, "/os"), "mac" | "ios")));
         engine
     }

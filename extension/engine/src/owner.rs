@@ -10,6 +10,8 @@ impl Engine {
         match area {
             "approval" => crate::approval::owner(self, message).await,
 
+            "policy" => crate::policy::owner(self, message).await,
+
             "overview" => Ok(self.overview()),
 
             _ => Err(format!("The extension has no part called {area:?}.")),

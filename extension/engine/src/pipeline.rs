@@ -4,6 +4,7 @@ use crate::Engine;
 use crate::call::Call;
 use crate::error::{Error, Kind, Result, refuse};
 use crate::host::{Caller, Relay};
+use crate::policy::{Intent, gate};
 use crate::state::refs::number_in;
 use crate::tool::args::{Arg, Object, normalise, take};
 use crate::tool::output::{Block, Output};
@@ -28,6 +29,20 @@ pub struct Step {
     pub tool: &'static Tool,
     call: Call,
     handler: Prepared,
+    intent: Intent,
+}
+
+impl Step {
+    /// Refuses what the policy would refuse whatever the browser shows.
+    pub fn checked(self) -> Result<Self> {
+        gate::check(&self.call, &self.intent).map(|()| self)
+    }
+
+    /// For a step that another tool takes on its way, so that the owner is not asked twice.
+    pub fn into_part(self) -> Self {
+        self.call.footing.is_part.set(true);
+        self
+    }
 }
 
 pub fn prepare(origin: &Origin, tool: &'static Tool, arguments: Value) -> Result<Step> {
@@ -50,14 +65,15 @@ pub fn prepare(origin: &Origin, tool: &'static Tool, arguments: Value) -> Result
     call.stealth = take(&given, "stealth", Some(false))?;
     let texts = ["ref", "from_ref", "to_ref", "scope"].iter().filter_map(|name| given.get(*name)?.as_str());
     call.first_ref = texts.filter(|text| number_in(text).is_some()).map(str::to_owned).next();
-    Ok(Step { tool, call, handler })
+    Ok(Step { tool, call, handler, intent: Intent::of(tool, given) })
 }
 
-pub async fn run(Step { tool, call, handler }: Step) -> Output {
+pub async fn run(Step { tool, call, handler, intent }: Step) -> Output {
     let work = async {
         if !WHILE_STOPPED.contains(&tool.name) {
             call.engine.check_not_stopped()?;
         }
+        gate::admit(&call, &intent).await?;
         handler(&call).await
     };
     // A batch outlasts its steps, so that it can say how far it got.
@@ -70,7 +86,7 @@ pub async fn run(Step { tool, call, handler }: Step) -> Output {
         };
         Err(Error::new(Kind::Timeout, format!("{} ran out of time. {outcome}.", tool.name)))
     });
-    let mut output = outcome.unwrap_or_else(|error| Output::error(&error));
+    let mut output = call.withhold_if_outside(outcome.unwrap_or_else(|error| Output::error(&error))).await;
     let notes = call.notes.take();
     if !notes.is_empty() {
         output.blocks.push(Block::Text(notes.join("\n")));

@@ -50,6 +50,7 @@ impl Engine {
                 format!("Unknown toolset. Choose from: {}.", Toolset::ALL.map(Toolset::name).join(", ")),
             ));
         };
+        self.note_grant(&caller).await;
         match method {
             "initialize" => Ok(mcp::initialize_result(
                 params.get("protocolVersion").and_then(Value::as_str),
@@ -72,10 +73,8 @@ impl Engine {
         let tool = match tools::named(name) {
             Some(tool) if toolset.holds(tool) => tool,
             Some(_) => {
-                return Err((
-                    INVALID_PARAMS,
-                    format!("{name} is not in the {} toolset. Run it through batch.", toolset.name()),
-                ));
+                let hint = if origin.caller.grant.toolset.is_some() { "" } else { " Run it through batch." };
+                return Err((INVALID_PARAMS, format!("{name} is not in the {} toolset.{hint}", toolset.name())));
             }
             None => return Err((INVALID_PARAMS, format!("Unknown tool: {}", clip(name, 80)))),
         };

@@ -32,6 +32,7 @@ pub struct Tab<'a> {
 
 impl<'a> Tab<'a> {
     pub fn new(call: &'a Call, info: TabInfo) -> Self {
+        call.footing.tab.set(Some(info.id));
         Self {
             call,
             browser: &call.browser,
@@ -52,13 +53,14 @@ impl<'a> Tab<'a> {
         if must_wait {
             call.engine.check_not_stopped()?;
             tab.info = call.browser.tab(tab.id).await?;
+            call.check_may_leave(&tab.info)?;
         }
         Ok(tab)
     }
 
     /// Checks that agents may use the tab's page, and readies a driver.
     pub async fn take_control(&self) -> Result<()> {
-        self.call.engine.check_document(&self.info.url)?;
+        self.call.check_document(&self.info.url)?;
         if (self.info.discarded || self.info.status == "unloaded") && !self.state.crashed.get() {
             self.revive().await?;
         }
@@ -77,6 +79,7 @@ impl<'a> Tab<'a> {
                 refusal.message
             }),
         };
+        crate::policy::note_driver(&self.state, &self.call.caller);
         self.debugging.set(refusal.is_none());
         self.state.instrumented.set(refusal.is_some());
         self.refusal.replace(refusal.unwrap_or_default());
@@ -170,7 +173,6 @@ impl<'a> Tab<'a> {
     pub async fn whereabouts(&self) -> Result<Value> {
         let info = self.browser.tab(self.id).await?;
         self.call
-            .engine
             .check_document(&info.url)
             .map_err(|error| error.reword(|why| format!("The tab has left the web. {why}.")))?;
         Ok(json!({"tab_id": self.id, "url": clip(&info.url, 2000), "title": clip(&info.title, 200)}))

@@ -3,6 +3,7 @@
 import { actOps, prepare } from './act/ops';
 import { devtoolsOps } from './devtools/ops';
 import { OpError, refused, stale } from './errors';
+import { fenceOps } from './fence';
 import { takeRefound } from './ids';
 import { overlayOps } from './overlay/ops';
 import type { Reply, Request } from './protocol';
@@ -19,7 +20,7 @@ interface Runtime {
 }
 
 const scope = globalThis as { browserMcp?: Agent; browser?: { runtime?: Runtime }; chrome?: { runtime?: Runtime } };
-const ops = new Map<string, (args: never) => unknown>(Object.entries({ ...readOps, ...devtoolsOps, ...actOps, ...storageOps, ...overlayOps }));
+const ops = new Map<string, (args: never) => unknown>(Object.entries({ ...fenceOps, ...readOps, ...devtoolsOps, ...actOps, ...storageOps, ...overlayOps }));
 const tokens = new WeakMap<Document, string>();
 
 /** A frame's first real document can inherit the window of its `about:blank`, so the token goes by document. */
@@ -53,7 +54,7 @@ function wellFormed(json: string): string {
 }
 
 async function handle(request: Request): Promise<string> {
-  return wellFormed(JSON.stringify(await run(request, documentToken())));
+  return wellFormed(JSON.stringify({ ...(await run(request, documentToken())), origin: self.origin }));
 }
 
 function isRequest(message: unknown): message is Request {

@@ -57,7 +57,7 @@ export interface DialogAnswers {
 /** After `not_ready` the engine tries again for a while. The others are final. */
 export type ErrorCode = 'stale' | 'not_ready' | 'refused';
 
-/** Sent as JSON text. `refound` is set when an id's element had been re-rendered and was found again. */
+/** Sent as JSON text, with the document's `origin` added. `refound` is set when an id's element had been re-rendered and was found again. */
 export type Reply = { doc: string; refound?: true } & ({ ok: unknown } | { error: { code: ErrorCode; message: string } });
 
 export interface Query {

@@ -49,8 +49,8 @@ pub fn limit_fields(terms: &Terms) -> Markup {
                 }
             }
         }
-        p.muted { "A toolset only shortens the list that the agent is shown: with core, it can still run every tool \
-                   of full through batch. To limit what it can do, choose reading only." }
+        p.muted { "An agent that is limited to a toolset can run no other tool, not even through batch. \
+                   With core it can still click, type and run scripts." }
         label.check {
             input type="checkbox" name="read_only" checked[terms.read_only];
             "Reading only: it can see pages, but not act on them"

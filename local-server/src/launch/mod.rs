@@ -4,6 +4,7 @@ mod chromium;
 mod extension;
 mod firefox;
 mod locate;
+mod policy;
 mod process;
 
 use std::{
@@ -41,6 +42,9 @@ pub struct Options {
     /// Load the extension from this folder, not the one inside this program
     #[arg(long, value_name = "DIR", requires = "launch")]
     extension_dir: Option<PathBuf>,
+    /// What agents may do in it: standard, read-only, ask, open, or a TOML file [default: what its Policy page says]
+    #[arg(long, value_name = "PRESET|FILE", requires = "launch", value_parser = policy::read)]
+    policy: Option<browser_mcp_rules::Book>,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
@@ -120,7 +124,12 @@ pub async fn start(options: &Options, pairing: Pairing) -> Result<Option<Browser
         extra_args: extra_args()?,
     };
     let build = extension::Build::read(options.extension_dir.as_deref(), kind.build())?;
-    let links = links(&pairing)?;
+    let mut links = links(&pairing)?;
+    if let (Some(fields), Some(book)) = (links.as_object_mut(), &options.policy) {
+        // The id tells a new launch from a restart of the extension, which keeps the owner's changes.
+        let id = getrandom::u64().map_err(anyhow::Error::msg)?;
+        fields.insert("policy".into(), json!({ "id": format!("{id:x}"), "book": book }));
+    }
 
     create_private_dir(&plan.profile)?;
     create_private_dir(&plan.downloads)?;

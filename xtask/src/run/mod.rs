@@ -123,6 +123,9 @@ fn server_command(options: &Options, profile: Profile, gateway_origin: &str, tok
     let mut command = Command::new(profile.server());
     command.args(["--json", "--launch", "--browser", &options.browser, "--port", &options.port.to_string()]);
     command.args(options.headless.then_some("--headless"));
+    if let Some(policy) = &options.policy {
+        command.arg("--policy").arg(policy);
+    }
     command.arg("--state-dir").arg(&options.state_dir).arg("--extension-dir").arg(extension_dir(options));
     command.envs([
         ("BROWSER_MCP_GATEWAY_URL", gateway_origin),

@@ -16,6 +16,7 @@ Usage: scripts/run [FLAG]...
   --state-dir DIR   Profile, tokens, files and gateway data (your data folder)
   --headless        Show no window, as when there is no display
   --browser NAME    chromium, scripting (the WebKit build in Chromium) or firefox
+  --policy POLICY   standard, read-only, ask, open, or a TOML file
   --json            Once both links are up, print one JSON line and nothing else";
 
 pub struct Options {
@@ -27,11 +28,13 @@ pub struct Options {
     /// The folder of dist/extension that this browser loads.
     pub build: &'static str,
     pub json: bool,
+    /// A preset's name, or a file's full path.
+    pub policy: Option<PathBuf>,
 }
 
 impl Options {
     pub fn parse(args: &[String], caller_dir: &Path) -> Result<Self> {
-        let (mut port, mut gateway_port, mut state_dir) = (7777, 8787, None);
+        let (mut port, mut gateway_port, mut state_dir, mut policy) = (7777, 8787, None, None);
         let (mut headless, mut json, mut browser) = (false, false, "chromium");
         let mut args = args.iter().map(String::as_str);
         while let Some(arg) = args.next() {
@@ -44,6 +47,7 @@ impl Options {
                 "--port" => port = parse_port(flag, value()?)?,
                 "--gateway-port" => gateway_port = parse_port(flag, value()?)?,
                 "--state-dir" => state_dir = Some(expand_home(value()?)?),
+                "--policy" => policy = Some(locate_policy(value()?, caller_dir)?),
                 "--browser" => browser = value()?.trim(),
                 "--headless" | "--json" if attached.is_some() => bail!("{flag} takes no value"),
                 "--headless" => headless = true,
@@ -59,8 +63,18 @@ impl Options {
             _ => bail!("--browser is {browser:?}; use chromium, scripting or firefox"),
         };
         let state_dir = caller_dir.join(state_dir.map_or_else(default_state_dir, Ok)?);
-        Ok(Self { port, gateway_port, state_dir, headless, browser: browser.to_owned(), build, json })
+        Ok(Self { port, gateway_port, state_dir, headless, browser: browser.to_owned(), build, json, policy })
     }
+}
+
+/// The local server reads it, from another working folder. No preset has a dot or a slash.
+fn locate_policy(value: &str, caller_dir: &Path) -> Result<PathBuf> {
+    if !value.contains(['.', '/']) {
+        return Ok(value.into());
+    }
+    let path = caller_dir.join(expand_home(value)?);
+    std::fs::metadata(&path).with_context(|| format!("cannot read the policy file {}", path.display()))?;
+    Ok(path)
 }
 
 fn parse_port(flag: &str, value: &str) -> Result<u16> {
@@ -70,7 +84,7 @@ fn parse_port(flag: &str, value: &str) -> Result<u16> {
 /// A shell leaves the tilde of `--state-dir=~/x` as it is.
 fn expand_home(path: &str) -> Result<PathBuf> {
     let Some(rest) = path.strip_prefix("~/") else { return Ok(path.into()) };
-    Ok(std::env::home_dir().context("there is no home folder; give --state-dir a full path")?.join(rest))
+    Ok(std::env::home_dir().context("there is no home folder; give a full path")?.join(rest))
 }
 
 fn default_state_dir() -> Result<PathBuf> {

@@ -12,11 +12,9 @@ use futures::channel::oneshot;
 use serde_json::Value;
 
 use super::file_api::GatewayFiles;
-use super::tunnel::{self, Call, Step, Ticket, Tunnel};
+use super::tunnel::{Call, Step, Ticket, Tunnel};
 use super::{Kind, Target};
 use crate::platform::{Platform, Socket};
-
-const NOT_ALLOWED: i32 = -32001;
 
 /// One of the two links, which lends its services to the other's callers.
 #[derive(Clone, Default)]
@@ -119,15 +117,9 @@ impl Endpoint {
         }
     }
 
-    async fn serve(self: Rc<Self>, Call { ticket, request, caller, read_only }: Call) {
-        let server = &self.platform.server;
-        let response = if read_only && !only_reads(&request, &server.catalogue(), caller.toolset.as_deref()) {
-            let message = "This credential may only read, and that tool can change things";
-            Some(tunnel::error(request.get("id"), NOT_ALLOWED, message))
-        } else {
-            let relay = Rc::new(CallRelay { endpoint: self.clone(), ticket: Some(ticket.clone()) });
-            server.serve(request, caller, relay).await
-        };
+    async fn serve(self: Rc<Self>, Call { ticket, request, caller }: Call) {
+        let relay = Rc::new(CallRelay { endpoint: self.clone(), ticket: Some(ticket.clone()) });
+        let response = self.platform.server.serve(request, caller, relay).await;
         let frames = self.tunnel.borrow_mut().finish(&ticket, response, self.platform.host.now_ms());
         self.send(frames);
     }
@@ -141,17 +133,6 @@ impl Endpoint {
             frames.into_iter().for_each(|frame| socket.send(&frame));
         }
     }
-}
-
-fn only_reads(request: &Value, catalogue: &Value, toolset: Option<&str>) -> bool {
-    let Some(method) = request.get("method") else { return false };
-    let tools =
-        catalogue.get("toolsets").and_then(|sets| sets.get(toolset.unwrap_or("full"))?.get("tools")?.as_array());
-    method != "tools/call"
-        || tools.into_iter().flatten().any(|tool| {
-            tool.get("name") == request.pointer("/params/name")
-                && tool.pointer("/annotations/readOnlyHint") == Some(&Value::Bool(true))
-        })
 }
 
 struct CallRelay {

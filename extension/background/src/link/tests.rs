@@ -140,14 +140,13 @@ fn an_original_gateway_may_reuse_an_id_on_a_new_socket() {
 }
 
 #[test]
-fn a_read_only_grant_reaches_only_tools_that_read() {
+fn the_engine_is_told_a_grants_limits() {
     let mut rig = Rig::negotiated();
-    for name in ["click", "unlisted", "snapshot"] {
-        let request = json!({"id": 1, "method": "tools/call", "params": {"name": name}});
-        rig.push(json!({"id": name, "request": request, "caller": {"grant": {"readOnly": true}}}));
-    }
-    assert_eq!(rig.sent().iter().map(|frame| &frame["id"]).collect::<Vec<_>>(), ["click", "unlisted"]);
-    assert_eq!(rig.world.served.borrow().len(), 1);
+    let caller = json!({"toolset": "full", "grant": {"id": "g", "readOnly": true, "toolset": "core"}});
+    rig.push(json!({"id": "a", "request": {"id": 1, "method": "ping"}, "caller": caller}));
+    let caller = rig.world.served.borrow()[0].caller.clone();
+    assert_eq!((caller.grant.id.as_str(), caller.grant.read_only), ("g", true));
+    assert_eq!([caller.grant.toolset.unwrap(), caller.toolset.unwrap()], ["core", "core"]);
 }
 
 #[test]

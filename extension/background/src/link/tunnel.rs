@@ -42,7 +42,6 @@ pub struct Call {
     pub ticket: Ticket,
     pub request: Value,
     pub caller: Caller,
-    pub read_only: bool,
 }
 
 /// Says where a call's reply goes.
@@ -173,11 +172,12 @@ impl Tunnel {
             key: self.caller_key(&sender.key()),
             client_name: sender.client_name,
             revision: sender.revision,
-            toolset: sender.grant.toolset.or(sender.toolset),
+            toolset: sender.grant.toolset.clone().or(sender.toolset),
             via_gateway: self.target.kind == Kind::Gateway,
+            grant: sender.grant,
         };
         self.ledger.begin(ticket.ledger_key(), (request.get("id").cloned(), caller.clone()));
-        Step::Serve(Box::new(Call { ticket, request, caller, read_only: sender.grant.read_only }))
+        Step::Serve(Box::new(Call { ticket, request, caller }))
     }
 
     fn report(&self, id: String) -> Step {

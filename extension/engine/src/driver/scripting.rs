@@ -43,7 +43,7 @@ async fn send(tab: &Tab<'_>, doc: &Doc, op: &str, args: Value) -> Result<()> {
 /// Opens what a popup blocker would have refused to imitated input.
 pub async fn open_for_page(tab: &Tab<'_>, url: Option<String>) -> Result<()> {
     let Some(url) = url else { return Ok(()) };
-    let url = tab.call.engine.destination(&url)?;
+    let url = tab.call.destination(&url)?;
     let opened = opening::open_tab(tab.call, url.as_str()).await?;
     tab.state.happened(Happening::OpenedTab(opened.id));
     tab.call
@@ -116,7 +116,7 @@ impl Driver for Scripting {
 
     async fn evaluate(&self, tab: &Tab<'_>, frame: FrameId, code: &str, args: &Value) -> Result<Option<Value>> {
         let (doc, page) = tab.page_state(frame).await?;
-        tab.call.engine.check_document(&page.url)?;
+        tab.call.check_document(&page.url)?;
         let mut reply: Value =
             tab.ask_in_within(SCRIPT_MS, &doc, "evaluate", json!({"code": code, "args": args})).await?;
         Ok(reply.get_mut("value").map(Value::take))

@@ -126,6 +126,7 @@ impl<'a> Action<'a> {
                 self.when_ready(target, aim).await?.1
             }
         };
+        tab.check_point(spot.top).await?;
         tools::before_pointing(tab, spot.top).await;
         Ok(spot)
     }
@@ -140,6 +141,9 @@ impl<'a> Action<'a> {
     }
 
     pub async fn mouse(&self, spot: &Spot, steps: &[MouseStep]) -> Result<()> {
+        if steps.iter().any(|step| !matches!(step, MouseStep::Move)) {
+            self.tab.check_point(spot.top).await?;
+        }
         self.tab.state.pointer.set(Some(spot.top));
         self.dispatch(self.tab.drive(async |driver| driver.mouse(self.tab, spot, steps).await)).await
     }

@@ -36,9 +36,11 @@ pub struct ChildFrame {
 impl Tab<'_> {
     /// The frames that agents may use.
     pub async fn frames(&self) -> Result<Vec<FrameInfo>> {
-        let mut frames = self.browser.frames(self.id).await?;
-        frames.retain(|frame| self.call.engine.check_document(&frame.url).is_ok());
-        Ok(frames)
+        let frames = self.browser.frames(self.id).await?;
+        let is_open = |frame: &&FrameInfo| {
+            self.call.engine.check_document(&frame.url).is_ok() && !self.is_barred(&frames, frame.frame_id)
+        };
+        Ok(frames.iter().filter(is_open).cloned().collect())
     }
 
     pub async fn children(&self, frames: &[FrameInfo], parent: FrameId) -> Result<Vec<ChildFrame>> {

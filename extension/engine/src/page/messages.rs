@@ -13,6 +13,8 @@ use serde_json::{Value, json, value::RawValue};
 struct Reply<'a> {
     doc: String,
     #[serde(default)]
+    origin: String,
+    #[serde(default)]
     refound: bool,
     #[serde(borrow)]
     ok: Option<&'a RawValue>,
@@ -90,6 +92,7 @@ impl Tab<'_> {
         let unexpected = |cause| Error::refused(format!("The page script gave an unexpected answer to {op}: {cause}"));
         let reply: Reply = serde_json::from_str(reply).map_err(unexpected)?;
         self.state.unresponsive.set(false);
+        self.check_answer_from(&reply.origin)?;
         if let Some(Failure { code, message }) = reply.error {
             let kind = match code.as_str() {
                 "stale" => Kind::Stale,
@@ -124,6 +127,7 @@ impl Tab<'_> {
 
     /// Asks whichever document a frame holds.
     pub async fn ask<T: DeserializeOwned>(&self, frame: FrameId, op: &str, args: Value) -> Result<(Doc, T)> {
+        self.check_before_asking(frame).await?;
         let request = self.request(frame, None, op, args);
         self.read(frame, op, &self.guarded(ANSWER_MS, self.exchange(frame, &request)).await?)
     }
@@ -140,6 +144,7 @@ impl Tab<'_> {
         op: &str,
         args: Value,
     ) -> Result<T> {
+        self.check_before_asking(doc.frame).await?;
         let request = self.request(doc.frame, Some(doc), op, args);
         let reply = async { deliver(self.browser, self.id, doc.frame, &request).await.ok_or_else(unloaded) };
         Ok(self.read(doc.frame, op, &self.guarded(limit_ms, reply).await?)?.1)

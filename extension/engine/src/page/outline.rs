@@ -77,7 +77,7 @@ impl Tab<'_> {
             ),
             None => self.ask(frame, "snapshot", json!(reading)).await?,
         };
-        self.call.engine.check_document(&own.url)?;
+        self.call.check_document(&own.url)?;
         let frame_ids: Vec<_> =
             own.lines.iter().filter(|line| line.kind == LineKind::Frame).map(|line| line.id).collect();
         let children =

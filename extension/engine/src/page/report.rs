@@ -227,6 +227,9 @@ impl Tab<'_> {
         crate::tools::observers().for_each(|observer| observer.report(self));
         for happening in self.state.happenings.take() {
             match happening {
+                Happening::Download { url, .. } if !self.call.may_see(&url) => {
+                    self.call.note("A download began from a site that the owner's policy does not allow.");
+                }
                 Happening::Download { url, filename } => {
                     let hint = "Use download action=wait to get the file.";
                     fields.insert(
@@ -259,7 +262,11 @@ impl Tab<'_> {
             let has_arrived = !info.url.is_empty() && !info.is_loading();
             if has_arrived || !patience.pause().await {
                 let heading_for = self.call.engine.tab_state(id).navigation.borrow().url.clone();
+                let is_listed = self.call.may_list(&info);
                 let url = if has_arrived || heading_for.is_empty() { info.url } else { heading_for };
+                if !is_listed || !self.call.may_see(&url) {
+                    return self.call.note("A new tab opened on a site that the owner's policy does not allow.");
+                }
                 return self
                     .call
                     .note(format!("A new tab opened at {}. Pass tab_id={id} to use it.", quote(&url, 300)));

@@ -11,6 +11,10 @@ pub trait Arg: Sized {
     fn schema() -> Value;
     /// The error says what was expected.
     fn read(value: &Value) -> std::result::Result<Self, String>;
+    /// For one of some words, the listed spelling.
+    fn as_word(&self) -> Option<&'static str> {
+        None
+    }
     /// What a missing argument means, if it may be missing.
     fn absent() -> Option<Self> {
         None
@@ -23,12 +27,19 @@ pub struct Field {
     pub schema: Value,
     pub required: bool,
     pub default: Option<Value>,
+    word: fn(&Value) -> Option<&'static str>,
 }
 
 impl Field {
     pub fn new<T: Arg>(name: &'static str, about: &'static str, default: Option<Value>) -> Self {
         let required = default.is_none() && T::absent().is_none();
-        Self { name: name.trim_start_matches("r#"), about: about.trim(), schema: T::schema(), required, default }
+        let word = |value: &Value| T::read(value).ok()?.as_word();
+        Self { name: name.trim_start_matches("r#"), about: about.trim(), schema: T::schema(), required, default, word }
+    }
+
+    /// The word that a tool will read for this field, which may be its default.
+    pub fn word_in(&self, given: &Object) -> Option<String> {
+        given.get(self.name).and_then(self.word).or_else(|| self.default.as_ref()?.as_str()).map(str::to_owned)
     }
 }
 
@@ -168,6 +179,9 @@ impl<T: Arg> Arg for Option<T> {
     fn read(value: &Value) -> std::result::Result<Self, String> {
         T::read(value).map(Some)
     }
+    fn as_word(&self) -> Option<&'static str> {
+        self.as_ref()?.as_word()
+    }
     fn absent() -> Option<Self> {
         Some(None)
     }
@@ -215,6 +229,10 @@ macro_rules! choice {
         impl $crate::tool::args::Arg for $name {
             fn schema() -> serde_json::Value {
                 serde_json::json!({"type": "string", "enum": [$($word),*]})
+            }
+
+            fn as_word(&self) -> Option<&'static str> {
+                Some(self.word())
             }
 
             fn read(value: &serde_json::Value) -> std::result::Result<Self, String> {

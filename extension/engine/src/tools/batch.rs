@@ -43,7 +43,7 @@ pub const BATCH: Tool = tool! {
 fn prepare(call: &Call, step: StepArgs) -> Result<Step> {
     match super::named(&step.tool) {
         Some(tool) if tool.name == BATCH.name => refuse!("A batch cannot hold another."),
-        Some(tool) => pipeline::prepare(&call.origin(), tool, step.args),
+        Some(tool) => pipeline::prepare(&call.origin(), tool, step.args)?.checked(),
         None => refuse!("Unknown tool {}.", quote(&step.tool, 60)),
     }
 }

@@ -29,7 +29,7 @@ async fn execute(call: &Call, args: ExecuteArgs) -> Result<Output> {
     let tab = call.tab().await?;
     let code = match (code.filter(|code| !code.is_empty()), script_id) {
         (Some(code), _) => code,
-        (None, Some(id)) => super::browser::store::script(&tab, &id).await?,
+        (None, Some(id)) => super::browser::store::script(call, &tab.info.url, &id).await?,
         (None, None) => refuse!("Give `code` or a `script_id`."),
     };
     let frame = tab.named_frame(frame_id.as_deref()).await?;
@@ -44,6 +44,7 @@ async fn execute(call: &Call, args: ExecuteArgs) -> Result<Output> {
         Err(error) if matches!(error.kind, Kind::Timeout | Kind::Dialog) => return Err(error),
         Err(_) => {}
     }
+    crate::policy::hide_cookie_values(&tab, frame).await;
     super::before_acting(&tab).await;
     let (mark, script_args) = (tab.mark(), Value::from(script_args));
     call.dispatched.set(true);

@@ -51,7 +51,9 @@ async fn help(call: &Call, args: HelpArgs) -> Result<Output> {
             tool.missing_api(&call.browser).map(|api| format!("\n\nThis browser lacks the `{api}` API that it needs."));
         return Ok(Output::text(format!("{name}: {}{}", reference::describe(tool), lack.unwrap_or_default())));
     }
-    let offered = super::all().filter(|tool| tool.missing_api(&call.browser).is_none());
+    let granted = crate::tool::toolset::Toolset::named(call.caller.grant.toolset.as_deref());
+    let offered = super::all()
+        .filter(|tool| tool.missing_api(&call.browser).is_none() && granted.is_some_and(|toolset| toolset.holds(tool)));
     let list: String =
         offered.map(|tool| format!("{}: {}\n", tool.name, tool.about.split(". ").next().unwrap_or_default())).collect();
     Ok(Output::text(

@@ -23,6 +23,7 @@ mod typing;
 mod upload;
 mod wait;
 
+pub use browser::store::script as stored_script;
 pub use capture::passwords_in_addresses;
 
 use crate::Engine;

@@ -104,11 +104,11 @@ async fn navigate(
     call: &Call,
     NavigateArgs { url, wait_for, bridge_timeout: _bridge_timeout }: NavigateArgs,
 ) -> Result<Output> {
-    let url = call.engine.destination(&url)?;
+    let url = call.destination(&url)?;
     let (info, is_new) = match call.tab_id {
         None => (opening::open_tab(call, BLANK).await?, true),
         Some(_) => {
-            let info = call.which_tab().await?;
+            let info = call.tab_to_leave().await?;
             opening::replace_if_hung(call, info.clone()).await?.map_or((info, false), |fresh| (fresh, true))
         }
     };
@@ -128,7 +128,7 @@ async fn load(call: &Call, mut info: TabInfo, is_new: bool, wanted: Wanted<'_>, 
             return Ok(Output::json(tab.whereabouts().await?));
         }
         // A page of the browser's own can be left, but not attached to.
-        if call.engine.check_document(&tab.info.url).is_ok() {
+        if call.check_document(&tab.info.url).is_ok() {
             tab.choose_driver().await?;
         }
         let loading = Loading::begin(&tab).await;
@@ -157,7 +157,7 @@ pub const RELOAD: Tool = tool! {
 
 async fn reload(call: &Call, args: ReloadArgs) -> Result<Output> {
     let (info, fields) = (call.which_tab().await?, Object::from_iter([("reloaded".into(), true.into())]));
-    call.engine.check_document(&info.url)?;
+    call.check_document(&info.url)?;
     if let Some(fresh) = opening::replace_if_hung(call, info.clone()).await? {
         return load(call, fresh, true, args.wait_for.wanted(Some(&info.url)), fields).await;
     }

@@ -5,11 +5,22 @@ use crate::browser::{Area, TabInfo, parse};
 use crate::policy::BLANK;
 use crate::tab::ANSWER_MS;
 
+fn is_private(window: Value) -> bool {
+    window.get("incognito") == Some(&Value::Bool(true))
+}
+
 /// Opens a tab in the caller's group: in the background, unless the browser was launched for agents.
 pub async fn open_tab(call: &Call, url: &str) -> Result<TabInfo> {
     let browser = &call.browser;
     let in_front = browser.load(Area::Local, "launched").await?.unwrap_or(false);
-    let created = match browser.call("tabs.create", json!([{"url": url, "active": in_front}])).await {
+    let mut place = json!({"url": url, "active": in_front});
+    // The window in front may be a private one.
+    if !call.rules()?.incognito && browser.call("windows.getLastFocused", json!([])).await.is_ok_and(is_private) {
+        let ordinary = browser.tabs(json!({"windowType": "normal"})).await?.into_iter().find(|tab| !tab.incognito);
+        // With no such window, this id fails as having none does.
+        place = json!({"url": url, "active": in_front, "windowId": ordinary.map_or(0, |tab| tab.window_id)});
+    }
+    let created = match browser.call("tabs.create", json!([place])).await {
         Ok(tab) => tab,
         // On macOS a browser runs on with no window.
         Err(error) if error.message.contains("window") => {
@@ -20,7 +31,7 @@ pub async fn open_tab(call: &Call, url: &str) -> Result<TabInfo> {
     };
     let tab: TabInfo = parse("tabs.create", created)?;
     call.with_own_tabs(|own| own.opened.push(tab.id));
-    Ok(tab)
+    call.check_may_leave(&tab).map(|()| tab)
 }
 
 /// A page that hangs cannot be left, since the next would wait for the same process. Its tab is swapped for a blank one.

@@ -19,19 +19,16 @@ args!(
 pub const TABS: Tool = tool! {
     name: "tabs",
     about: "List tabs, close or activate tab_id, or close every tab that you opened (close_mine). Tabs work without being activated.",
-    details: "`mine` marks the tabs that you or your pages opened. The relays' and extensions' pages are listed without their address.",
+    details: "`mine` marks the tabs that you or your pages opened. The relays' and extensions' pages, and tabs outside the owner's policy, are not listed.",
     effect: Acts, on: Tab, needs: [], run: tabs(TabsArgs),
 };
 
-/// A tab as results list it. The address of a relay's page may hold a credential.
-pub fn listed(call: &Call, tab: &TabInfo) -> Object {
-    let is_own_control = tab.url.contains("-extension://")
-        || (tab.url.starts_with("http") && call.engine.check_document(&tab.url).is_err());
-    let (title, url) = if is_own_control { ("(off limits)", "") } else { (tab.title.as_str(), tab.url.as_str()) };
+/// A tab as results list it.
+pub fn listed(tab: &TabInfo) -> Object {
     let fields = [
         ("id", json!(tab.id)),
-        ("title", json!(clip(title, 120))),
-        ("url", json!(clip(url, 300))),
+        ("title", json!(clip(&tab.title, 120))),
+        ("url", json!(clip(&tab.url, 300))),
         ("active", json!(tab.active)),
     ];
     fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
@@ -42,12 +39,12 @@ async fn tabs(call: &Call, args: TabsArgs) -> Result<Output> {
     Ok(Output::json(match args.action {
         TabsAction::List => {
             let entry = |tab: &TabInfo| {
-                let mut entry = listed(call, tab);
+                let mut entry = listed(tab);
                 entry.insert("windowId".into(), tab.window_id.into());
                 entry.extend(mine.contains(&tab.id).then(|| ("mine".into(), true.into())));
                 entry
             };
-            json!({"tabs": call.browser.tabs(json!({})).await?.iter().map(entry).collect::<Vec<_>>()})
+            json!({"tabs": call.visible_tabs(json!({})).await?.iter().map(entry).collect::<Vec<_>>()})
         }
         TabsAction::Close => {
             required(call.tab_id, "tab_id")?;
@@ -57,13 +54,13 @@ async fn tabs(call: &Call, args: TabsArgs) -> Result<Output> {
             required(call.tab_id, "tab_id")?;
             let tab = call.which_tab().await?;
             call.browser.activate(tab.id).await?;
-            let entry = listed(call, &tab);
+            let entry = listed(&tab);
             json!({"activated": tab.id, "title": entry.get("title"), "url": entry.get("url")})
         }
         TabsAction::CloseMine => {
             let mut closed: Vec<TabId> = Vec::new();
             for id in mine {
-                let Ok(info) = call.browser.tab(id).await else { continue };
+                let Some(info) = call.browser.tab(id).await.ok().filter(|info| call.may_leave(info)) else { continue };
                 match remove(call, info).await {
                     Ok(()) => closed.push(id),
                     Err(error) => call.note(format!("Tab {id} stays open. {}", error.message)),
@@ -83,7 +80,7 @@ pub const CLOSE: Tool = tool! {
 };
 
 async fn close(call: &Call, _: NoArgs) -> Result<Output> {
-    let info = call.which_tab().await?;
+    let info = call.tab_to_leave().await?;
     let id = info.id;
     remove(call, info).await?;
     Ok(Output::json(json!({"closed": id})))

@@ -58,7 +58,7 @@ impl Condition {
             }
             Self::Url(pattern) => {
                 let url = tab.browser.tab(tab.id).await?.url;
-                tab.call.engine.check_document(&url)?;
+                tab.call.check_document(&url)?;
                 let matches =
                     url.contains(pattern) || regex_lite::Regex::new(pattern).is_ok_and(|regex| regex.is_match(&url));
                 matches.then(|| json!({"url": clip(&url, 2000), "matched": true}))

@@ -7,7 +7,7 @@ mod script;
 mod session;
 mod view;
 
-pub use script::context_of;
+pub use script::{context_of, origin_of_context};
 pub use session::{Command, Event, attach, detach, on_event, send, sessions};
 pub use view::{View, expect_zoom};
 
@@ -38,10 +38,12 @@ impl Driver for Cdp {
     }
 
     async fn key(&self, tab: &Tab<'_>, _: &Doc, key: &Key) -> Result<()> {
+        tab.check_focus().await?;
         input::key(tab, key).await
     }
 
     async fn insert_text(&self, tab: &Tab<'_>, _: &Doc, text: &str) -> Result<()> {
+        tab.check_focus().await?;
         input::insert_text(tab, text).await
     }
 
@@ -62,7 +64,7 @@ impl Driver for Cdp {
         if index == 0 && url == crate::policy::BLANK {
             return Ok(false);
         }
-        tab.call.engine.check_document(url)?;
+        tab.call.check_document(url)?;
         tab.cdp("Page.navigateToHistoryEntry", json!({"entryId": entry.get("id")})).await?;
         Ok(true)
     }

@@ -22,6 +22,7 @@ pub struct Context {
     /// The protocol's id of the frame, which is not the extension API's.
     pub frame: String,
     is_main_world: bool,
+    origin: String,
 }
 
 #[derive(Default)]
@@ -29,6 +30,12 @@ struct Contexts(Vec<Context>);
 
 fn contexts(tab: &TabState) -> Vec<Context> {
     tab.debugger_slots.get::<Contexts>().borrow().0.clone()
+}
+
+pub fn origin_of_context(tab: &TabState, session: Option<&str>, id: i64) -> Option<String> {
+    let contexts = tab.debugger_slots.get::<Contexts>();
+    let is_it = |context: &&Context| context.id == id && context.session.as_deref() == session;
+    contexts.borrow().0.iter().find(is_it).map(|context| context.origin.clone())
 }
 
 pub fn forget_session(tab: &TabState, session: Option<&str>) {
@@ -42,6 +49,7 @@ pub fn follow_contexts(tab: &TabState, event: &Event) {
             session: event.session.map(str::to_owned),
             id: number("/context/id"),
             frame: text_at(event.params, "/context/auxData/frameId").to_owned(),
+            origin: text_at(event.params, "/context/origin").to_owned(),
             is_main_world: text_at(event.params, "/context/auxData/type") == "default",
         }),
         "Runtime.executionContextDestroyed" => {

@@ -1,6 +1,6 @@
 //! The browser's cookies.
 
-use super::guard::{is_relay_host, site};
+use super::guard::{check_cookie_domain, is_relay_host, site};
 use super::{fetch_list, first_of, given};
 use crate::tools::prelude::*;
 use url::Url;
@@ -69,6 +69,12 @@ pub async fn matching(call: &Call, filter: &Object) -> Result<Vec<Value>> {
     Ok(found)
 }
 
+async fn admitted(call: &Call, filter: &Object) -> Result<Vec<Value>> {
+    let mut found = matching(call, filter).await?;
+    found.retain(|cookie| check_cookie_domain(call, text_at(cookie, "/domain")).is_ok());
+    Ok(found)
+}
+
 /// Removes exactly this cookie. `cookies.remove` goes by URL, and so may take a namesake with a shorter path.
 pub async fn erase(call: &Call, cookie: &Value) -> Result<()> {
     let field = |name: &'static str| (name, json!(cookie.get(name)));
@@ -123,6 +129,13 @@ async fn cookies(call: &Call, mut args: CookiesArgs) -> Result<Output> {
     if url.iter().filter_map(Url::host_str).chain(domain.as_deref()).any(|host| is_relay_host(call, host)) {
         refuse!("Those are the cookies of browser-mcp's own relay, which agents cannot use.");
     }
+    url.iter().filter_map(Url::host_str).try_for_each(|host| check_cookie_domain(call, host))?;
+    if let Some(domain) = &domain {
+        let with_subdomains = check_cookie_domain(call, &format!(".{domain}"));
+        // A listing leaves out what is not allowed, but a cookie that is set goes to every subdomain.
+        let is_set = args.action == CookiesAction::Set;
+        with_subdomains.or_else(|error| if is_set { Err(error) } else { check_cookie_domain(call, domain) })?;
+    }
     let filter = present([
         ("url", json!(url.map(String::from))),
         ("domain", json!(domain)),
@@ -132,14 +145,14 @@ async fn cookies(call: &Call, mut args: CookiesArgs) -> Result<Output> {
     ]);
     Ok(Output::json(match args.action {
         CookiesAction::GetAll => {
-            let found = matching(call, &filter).await?;
+            let found = admitted(call, &filter).await?;
             let count = found.len();
             json!({"cookies": first_of(call, found, usize::MAX), "count": count})
         }
-        CookiesAction::Get => json!({"cookie": matching(call, &filter).await?.first()}),
+        CookiesAction::Get => json!({"cookie": admitted(call, &filter).await?.first()}),
         CookiesAction::Set => json!({"cookie": set(call, filter, args).await?}),
         CookiesAction::Remove => {
-            let found = matching(call, &filter).await?;
+            let found = admitted(call, &filter).await?;
             for cookie in &found {
                 erase(call, cookie).await?;
             }
@@ -186,6 +199,13 @@ async fn set(call: &Call, mut details: Object, args: CookiesArgs) -> Result<Valu
         "`domain` must cover the URL's host, a secure cookie needs https, and name and value may have 4096 bytes";
     match call.browser.call("cookies.set", json!([details])).await {
         Ok(Value::Null) => refuse!("The browser did not keep the cookie: {RULES}."),
-        outcome => outcome.map_err(|error| error.reword(|why| format!("{why}. {RULES}."))),
+        Ok(mut cookie) => {
+            // The answer may be a namesake, whose value was not asked for.
+            if let Some(shown) = cookie.get_mut("value").filter(|shown| shown.as_str() != Some(&value)) {
+                *shown = "***".into();
+            }
+            Ok(cookie)
+        }
+        Err(error) => Err(error.reword(|why| format!("{why}. {RULES}."))),
     }
 }

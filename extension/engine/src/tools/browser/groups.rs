@@ -48,14 +48,21 @@ pub const GROUPS: Tool = tool! {
 
 async fn existing_group(call: &Call, id: Option<i64>) -> Result<i64> {
     let id = required(id, "group_id")?;
-    let missing = |_| Error::refused(format!("There is no group {id}. Use groups action=list to see them."));
-    call.browser.call("tabGroups.get", json!([id])).await.map(|_| id).map_err(missing)
+    let missing = || Error::refused(format!("There is no group {id}. Use groups action=list to see them."));
+    call.browser.call("tabGroups.get", json!([id])).await.map_err(|_| missing())?;
+    if is_visible(call, &id.into()).await? { Ok(id) } else { Err(missing()) }
+}
+
+/// A group's title tells of its tabs, so one with none that the caller may see is hidden too.
+async fn is_visible(call: &Call, id: &Value) -> Result<bool> {
+    Ok(!call.visible_tabs(json!({"groupId": id})).await?.is_empty())
 }
 
 /// Checks every tab first, so that a wrong id moves none.
 async fn existing_tabs(call: &Call, ids: Option<&[TabId]>) -> Result<Vec<TabInfo>> {
     let ids = required(ids.filter(|ids| !ids.is_empty()), "tab_ids")?;
-    futures::future::try_join_all(ids.iter().map(|id| call.browser.tab(*id))).await
+    let tabs = futures::future::try_join_all(ids.iter().map(|id| call.browser.tab(*id))).await?;
+    tabs.iter().try_for_each(|tab| call.check_tab(tab)).map(|()| tabs)
 }
 
 async fn groups(call: &Call, args: GroupsArgs) -> Result<Output> {
@@ -69,7 +76,11 @@ async fn groups(call: &Call, args: GroupsArgs) -> Result<Output> {
                 let fields = ["id", "title", "color", "collapsed", "windowId"];
                 fields.into_iter().map(|field| (field.into(), json!(group.get(field)))).collect()
             };
-            json!({"groups": fetch_list(call, "tabGroups.query", json!([{}])).await?.iter().map(entry).collect::<Vec<_>>()})
+            let mut groups = Vec::new();
+            for group in fetch_list(call, "tabGroups.query", json!([{}])).await? {
+                groups.extend(is_visible(call, &json!(group.get("id"))).await?.then(|| entry(&group)));
+            }
+            json!({"groups": groups})
         }
         GroupsAction::Create => {
             let window = existing_tabs(call, tab_ids).await?.first().map(|tab| tab.window_id);
@@ -86,7 +97,9 @@ async fn groups(call: &Call, args: GroupsArgs) -> Result<Output> {
         }
         GroupsAction::Remove => {
             let tabs = match (tab_ids, args.group_id) {
-                (None, Some(_)) => browser.tabs(json!({"groupId": existing_group(call, args.group_id).await?})).await?,
+                (None, Some(_)) => {
+                    call.visible_tabs(json!({"groupId": existing_group(call, args.group_id).await?})).await?
+                }
                 _ => existing_tabs(call, tab_ids).await?,
             };
             let ids: Vec<_> = tabs.iter().map(|tab| tab.id).collect();
@@ -104,8 +117,8 @@ async fn groups(call: &Call, args: GroupsArgs) -> Result<Output> {
         }
         GroupsAction::ListTabs => {
             let id = existing_group(call, args.group_id).await?;
-            let tabs = browser.tabs(json!({"groupId": id})).await?;
-            json!({"group_id": id, "tabs": tabs.iter().map(|tab| listed(call, tab)).collect::<Vec<_>>()})
+            let tabs = call.visible_tabs(json!({"groupId": id})).await?;
+            json!({"group_id": id, "tabs": tabs.iter().map(listed).collect::<Vec<_>>()})
         }
     }))
 }

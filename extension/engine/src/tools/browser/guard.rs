@@ -1,15 +1,12 @@
-//! Keeps the relays and the extension's own pages out of what the browser remembers and stores.
+//! Keeps what agents may not see out of what the browser remembers and stores.
 
 use crate::policy::is_this_machine;
 use crate::tools::prelude::*;
 use url::Url;
 
-/// Whether an address is a relay's or an extension's. Such an address may hold a credential.
+/// Whether an address is a relay's or an extension's, or outside the owner's policy.
 pub fn is_off_limits(call: &Call, address: &str) -> bool {
-    let address = address.trim_start_matches("view-source:").trim_start_matches("blob:");
-    Url::parse(address).is_ok_and(|url| {
-        url.scheme().ends_with("-extension") || crate::policy::is_relay(&url, &call.engine.links.borrow().relay_origins)
-    })
+    call.is_own_control(address) || !call.may_see(address)
 }
 
 /// Cookies know no ports, so a relay's whole host is closed. Loopback is not: every site under development shares it.
@@ -22,13 +19,20 @@ pub fn is_relay_host(call: &Call, host: &str) -> bool {
     })
 }
 
+pub fn check_cookie_domain(call: &Call, domain: &str) -> Result<()> {
+    if !call.rules()?.admits_cookie(domain) {
+        refuse!("The cookies of {} reach a site that the owner's policy does not allow.", clip(domain, 100));
+    }
+    Ok(())
+}
+
 /// The web address that was given, or else the tab's.
 pub async fn site(call: &Call, typed: Option<String>) -> Result<Url> {
     let address = match super::given(typed) {
-        Some(typed) => call.engine.destination(&typed)?.into(),
+        Some(typed) => call.destination(&typed)?.into(),
         None => call.which_tab().await?.url,
     };
-    call.engine.check_document(&address)?;
+    call.check_document(&address)?;
     match Url::parse(address.trim_start_matches("blob:")) {
         // The browser would read a star as a pattern, which could take in a relay.
         Ok(url) if url.host_str().is_some_and(|host| host.contains('*')) => refuse!("Name one site, with no `*`."),

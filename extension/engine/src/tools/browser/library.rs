@@ -34,7 +34,7 @@ fn time_at(item: &Value, key: &str) -> u64 {
 }
 
 async fn history(call: &Call, args: HistoryArgs) -> Result<Output> {
-    let url = given(args.url).map(|typed| call.engine.destination(&typed).map(String::from)).transpose()?;
+    let url = given(args.url).map(|typed| call.destination(&typed).map(String::from)).transpose()?;
     Ok(Output::json(match args.action {
         HistoryAction::Search => {
             // Asking for more than is wanted keeps the count from telling whether a hidden address matched.
@@ -143,7 +143,7 @@ async fn bookmarks(call: &Call, args: BookmarksArgs) -> Result<Output> {
             json!({"bookmarks": first_of(call, found, MAX_FOUND)})
         }
         BookmarksAction::Create => {
-            let url = given(args.url).map(|typed| call.engine.destination(&typed).map(String::from)).transpose()?;
+            let url = given(args.url).map(|typed| call.destination(&typed).map(String::from)).transpose()?;
             let title = required(given(args.title).or(url.clone()), "title")?;
             let details = [("title", Some(title)), ("url", url), ("parentId", parent)];
             let details: Object =

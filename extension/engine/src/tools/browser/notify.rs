@@ -34,7 +34,7 @@ async fn notify(call: &Call, args: NotifyArgs) -> Result<Output> {
     if !(-2..=2).contains(&args.priority) {
         refuse!("`priority` must be from -2 to 2, not {}.", args.priority);
     }
-    let url = given(args.url).map(|typed| call.engine.destination(&typed).map(String::from)).transpose()?;
+    let url = given(args.url).map(|typed| call.destination(&typed).map(String::from)).transpose()?;
     if browser.call("notifications.getPermissionLevel", json!([])).await.is_ok_and(|level| level == "denied") {
         refuse!("The person has turned this extension's notifications off.");
     }

@@ -1,6 +1,6 @@
 //! Clearing what one site keeps in the browser.
 
-use super::guard::{is_relay_host, site};
+use super::guard::{check_cookie_domain, is_relay_host, site};
 use super::{cookies, given};
 use crate::tools::prelude::*;
 use url::Url;
@@ -46,27 +46,27 @@ async fn site_data(call: &Call, args: SiteDataArgs) -> Result<Output> {
         refuse!("That is the host of browser-mcp's own relay, which agents cannot use.");
     }
     let stored: Vec<_> = kinds.iter().copied().filter(|kind| *kind != "cookies").collect();
+    let host = url.host_str().unwrap_or_default();
+    let received = if kinds.contains(&"cookies") { cookies_of(call, host, jar).await? } else { Vec::new() };
+    received.iter().try_for_each(|cookie| check_cookie_domain(call, text_at(cookie, "/domain")))?;
     if !stored.is_empty() {
         clear_storage(call, &url, &stored).await?;
     }
-    if kinds.contains(&"cookies") {
-        clear_cookies(call, url.host_str().unwrap_or_default(), jar).await?;
+    // `browsingData` would also log the person out of every sibling of the host.
+    for cookie in &received {
+        cookies::erase(call, cookie).await?;
     }
     Ok(Output::json(json!({"origin": url.origin().ascii_serialization(), "cleared": kinds})))
 }
 
-/// `browsingData` would also log the person out of every sibling of the host.
-async fn clear_cookies(call: &Call, host: &str, jar: Value) -> Result<()> {
+async fn cookies_of(call: &Call, host: &str, jar: Value) -> Result<Vec<Value>> {
     let plain = Object::from_iter((!jar.is_null()).then(|| ("storeId".to_owned(), jar)));
     let partitioned = plain.clone().into_iter().chain([("partitionKey".to_owned(), json!({}))]).collect();
     let all = match cookies::matching(call, &partitioned).await {
         Ok(all) => all,
         Err(_) => cookies::matching(call, &plain).await?,
     };
-    for cookie in all.iter().filter(|cookie| reaches(text_at(cookie, "/domain"), host)) {
-        cookies::erase(call, cookie).await?;
-    }
-    Ok(())
+    Ok(all.into_iter().filter(|cookie| reaches(text_at(cookie, "/domain"), host)).collect())
 }
 
 /// A leading dot marks a cookie that subdomains get too.

@@ -57,10 +57,10 @@ async fn entries(call: &Call, origin: &str) -> Result<BTreeMap<String, Entry>> {
     Ok(entries.into_iter().collect())
 }
 
-/// The script kept under `id` for the origin of the tab's page.
-pub async fn script(tab: &Tab<'_>, id: &str) -> Result<String> {
-    let origin = url::Url::parse(&tab.info.url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-    match entries(tab.call, &origin).await?.remove(id) {
+/// The script kept under `id` for the origin of a page.
+pub async fn script(call: &Call, page: &str, id: &str) -> Result<String> {
+    let origin = url::Url::parse(page).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+    match entries(call, &origin).await?.remove(id) {
         Some(entry) => Ok(entry.value),
         None => refuse!("No script {} is stored for this origin. Use store action=list to see them.", quote(id, 80)),
     }

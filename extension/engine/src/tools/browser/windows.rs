@@ -49,10 +49,11 @@ async fn window(call: &Call, args: WindowArgs) -> Result<Output> {
     Ok(Output::json(match args.action {
         WindowAction::List => {
             let entry = |window: &Window| {
-                let tabs: Vec<_> = window.tabs.iter().map(|tab| listed(call, tab)).collect();
-                json!({"id": window.id, "focused": window.focused, "type": window.r#type, "tabs": tabs})
+                let tabs: Vec<_> = window.tabs.iter().filter(|tab| call.may_list(tab)).map(listed).collect();
+                (!tabs.is_empty())
+                    .then(|| json!({"id": window.id, "focused": window.focused, "type": window.r#type, "tabs": tabs}))
             };
-            json!({"windows": all_windows(call).await?.iter().map(entry).collect::<Vec<_>>()})
+            json!({"windows": all_windows(call).await?.iter().filter_map(entry).collect::<Vec<_>>()})
         }
         WindowAction::Create => create(call, given(args.url)).await?,
         WindowAction::Close => close(call, required(args.window_id, "window_id")?).await?,
@@ -79,7 +80,7 @@ async fn first_load(call: &Call, id: TabId, url: &str) -> Result<()> {
 }
 
 async fn create(call: &Call, url: Option<String>) -> Result<Value> {
-    let url = url.map(|typed| call.engine.destination(&typed)).transpose()?.filter(|url| url.as_str() != BLANK);
+    let url = url.map(|typed| call.destination(&typed)).transpose()?.filter(|url| url.as_str() != BLANK);
     let in_front = call.browser.load(Area::Local, "launched").await?.unwrap_or(false);
     call.dispatched.set(true);
     let created = call.browser.call("windows.create", json!([{"url": BLANK, "focused": in_front}])).await?;
@@ -89,7 +90,7 @@ async fn create(call: &Call, url: Option<String>) -> Result<Value> {
     first_load(call, tab, BLANK).await?;
     if let Some(url) = url {
         let step = pipeline::prepare(&call.origin(), &NAVIGATE, json!({"url": url.as_str(), "tab_id": tab}))?;
-        let Output { blocks, is_error } = pipeline::run(step).await;
+        let Output { blocks, is_error } = pipeline::run(step.into_part()).await;
         let mut texts = blocks.iter().filter_map(|block| if let Block::Text(text) = block { Some(text) } else { None });
         let outcome = texts.next().map_or("", |text| text.trim_start_matches("ERROR: "));
         if is_error {
@@ -97,8 +98,9 @@ async fn create(call: &Call, url: Option<String>) -> Result<Value> {
         }
         texts.for_each(|note| call.note(note));
     }
-    let place = listed(call, &call.browser.tab(tab).await?);
-    Ok(json!({"windowId": id, "tabId": tab, "url": place.get("url")}))
+    let info = call.browser.tab(tab).await?;
+    call.check_tab(&info)?;
+    Ok(json!({"windowId": id, "tabId": tab, "url": listed(&info).get("url")}))
 }
 
 async fn close(call: &Call, id: i64) -> Result<Value> {
@@ -106,6 +108,9 @@ async fn close(call: &Call, id: i64) -> Result<Value> {
     let Some(window) = windows.iter().find(|window| window.id == id) else {
         refuse!("There is no window {id}. Use window action=list to see the open ones.")
     };
+    if !window.tabs.iter().all(|tab| call.may_leave(tab)) {
+        refuse!("Window {id} holds a tab that is outside what the owner's policy lets you use, so it stays open.");
+    }
     if !windows.iter().any(|other| other.id != id && other.r#type == "normal") {
         refuse!("That is the last window, and closing it would quit the browser.");
     }
@@ -141,7 +146,7 @@ args!(
 pub const SESSION: Tool = tool! {
     name: "session",
     about: "List recently closed tabs and windows, or restore the latest.",
-    details: "At most 25. A restored tab becomes your current one. Whatever holds a page of a relay or an extension is passed over.",
+    details: "At most 25. A restored tab becomes your current one. Whatever holds a page of a relay or an extension, or one outside the owner's policy, is passed over.",
     effect: Acts, on: Browser, needs: ["sessions"], run: session(SessionArgs),
 };
 
@@ -166,7 +171,11 @@ fn contents(session: &Value) -> [Option<Value>; 2] {
 
 async fn session(call: &Call, args: SessionArgs) -> Result<Output> {
     let mut closed = fetch_list(call, "sessions.getRecentlyClosed", json!([{"maxResults": MAX_SESSIONS}])).await?;
-    closed.retain(|session| !tabs_in(session).any(|tab| is_off_limits(call, text_at(tab, "/url"))));
+    let incognito = call.rules()?.incognito;
+    let is_hidden = |tab: &Value| {
+        is_off_limits(call, text_at(tab, "/url")) || (!incognito && tab.get("incognito") == Some(&Value::Bool(true)))
+    };
+    closed.retain(|session| !tabs_in(session).any(is_hidden));
     if args.action == SessionAction::Recent {
         let entry = |session| {
             let [tab, window] = contents(session);

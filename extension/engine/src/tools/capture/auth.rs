@@ -69,7 +69,7 @@ fn missed(tab: &Tab<'_>) -> Option<Missed> {
     let url = tab.state.debugger_slots.get::<Interception>().borrow().missed_challenge.clone()?;
     let traffic = tab.state.slots.get::<Traffic>();
     let traffic = traffic.borrow();
-    let entries = traffic.of_this_page(&tab.call.engine);
+    let entries = traffic.of_this_page(tab.call);
     let entry = entries.iter().rfind(|entry| entry.exchange.kind == "Document");
     Some(Missed {
         url,

@@ -5,7 +5,7 @@ use super::mask::Mask;
 use super::remote_object::{console_line, describe};
 use crate::Engine;
 use crate::browser::{Browser, FrameId};
-use crate::driver::cdp::{Command, Event};
+use crate::driver::cdp::{self, Command, Event};
 use crate::page::frames::FRAME_ANSWER_MS;
 use crate::page::types::DialogRecord;
 use crate::state::tab::TabState;
@@ -23,8 +23,29 @@ const ERRORS_LISTED: usize = 50;
 /// How long an action waits for the page to hand over its log.
 const RESCUE_MS: u64 = 500;
 
+/// Where a message or an error arose.
+#[derive(Clone, Default)]
+struct Source {
+    page: String,
+    frame: String,
+}
+
+impl Source {
+    fn new(tab: &TabState, frame: &str) -> Self {
+        Self { page: clip(&tab.navigation.borrow().url, 400), frame: clip(frame, 400) }
+    }
+
+    /// A frame with no origin could be any site's.
+    fn is_open_to(&self, call: &Call) -> bool {
+        !call.limits_sites()
+            || (self.frame.starts_with("http") && call.may_see(&self.frame) && call.may_see(&self.page))
+    }
+}
+
 #[derive(Deserialize)]
 struct Message {
+    #[serde(skip)]
+    source: Source,
     #[serde(rename = "type")]
     kind: String,
     text: String,
@@ -33,6 +54,8 @@ struct Message {
 
 #[derive(Deserialize)]
 struct PageError {
+    #[serde(skip)]
+    source: Source,
     text: String,
     url: String,
     line: u64,
@@ -62,13 +85,13 @@ impl Log {
         ts > self.known_until
     }
 
-    fn add_message(&mut self, kind: &str, text: &str, ts: u64) {
+    fn add_message(&mut self, source: Source, kind: &str, text: &str, ts: u64) {
         if self.is_news(ts) {
-            self.messages.push(Message { kind: kind.to_owned(), text: clip(text, LONGEST_TEXT), ts });
+            self.messages.push(Message { source, kind: kind.to_owned(), text: clip(text, LONGEST_TEXT), ts });
         }
     }
 
-    fn add_exception(&mut self, details: &Value, ts: u64) {
+    fn add_exception(&mut self, source: Source, details: &Value, ts: u64) {
         let summary = text_at(details, "/text");
         let cause = details.get("exception").map_or_else(|| summary.to_owned(), describe);
         let text = if summary.contains("(in promise)") { format!("Unhandled rejection: {cause}") } else { cause };
@@ -78,7 +101,7 @@ impl Log {
             .map(|at| number_at(place, at).map_or(0, |zero_based| zero_based as u64 + 1));
         let url = clip(text_at(place, "/url"), LONGEST_TEXT);
         if self.is_news(ts) && !is_of_an_extension(&url) {
-            self.errors.push(PageError { text: clip(&text, LONGEST_TEXT), url, line, column, ts });
+            self.errors.push(PageError { source, text: clip(&text, LONGEST_TEXT), url, line, column, ts });
         }
     }
 }
@@ -88,7 +111,7 @@ fn is_of_an_extension(script: &str) -> bool {
     script.starts_with("chrome-extension:") && !script.ends_with("/probe.js")
 }
 
-fn absorb(tab: &TabState, drained: Drained) {
+fn absorb(tab: &TabState, frame: &str, drained: Drained) {
     // An attached debugger has reported the same.
     if tab.attached.get() {
         return;
@@ -97,8 +120,10 @@ fn absorb(tab: &TabState, drained: Drained) {
     let mut log = log.borrow_mut();
     let times = drained.messages.iter().map(|message| message.ts).chain(drained.errors.iter().map(|error| error.ts));
     log.latest = times.fold(log.latest, u64::max);
-    drained.messages.into_iter().for_each(|message| log.messages.push(message));
-    drained.errors.into_iter().for_each(|error| log.errors.push(error));
+    // The tab may be on its way to another page by now.
+    let source = Source { page: String::new(), frame: clip(frame, 400) };
+    drained.messages.into_iter().for_each(|message| log.messages.push(Message { source: source.clone(), ..message }));
+    drained.errors.into_iter().for_each(|error| log.errors.push(PageError { source: source.clone(), ..error }));
 }
 
 /// Takes the log of a document that may be about to go. The receiver tells when that is done.
@@ -114,7 +139,7 @@ fn rescue(browser: &Browser, tab: &Rc<TabState>, frame: FrameId) -> oneshot::Rec
             .get("ok")
             .and_then(|ok| Drained::deserialize(ok).ok())
             .into_iter()
-            .for_each(|drained| absorb(&tab, drained));
+            .for_each(|drained| absorb(&tab, text_at(&reply, "/origin"), drained));
         done.send(()).ok();
     });
     receiver
@@ -133,7 +158,7 @@ impl Observer for Recorder {
         vec![("Log.enable", json!({}))]
     }
 
-    fn cdp_event(&self, engine: &Rc<Engine>, tab: &Rc<TabState>, Event { method, params, .. }: &Event) {
+    fn cdp_event(&self, engine: &Rc<Engine>, tab: &Rc<TabState>, Event { method, params, session }: &Event) {
         let is_logged = matches!(*method, "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" | "Log.entryAdded");
         if !is_logged || engine.check_document(&tab.navigation.borrow().url).is_err() {
             return;
@@ -141,15 +166,21 @@ impl Observer for Recorder {
         let (log, params) = (tab.slots.get::<Log>(), params.get("entry").unwrap_or(params));
         let (mut log, text) = (log.borrow_mut(), |pointer| text_at(params, pointer));
         let ts = number_at(params, "/timestamp").unwrap_or_default() as u64;
+        let context =
+            number_at(params, "/executionContextId").or(number_at(params, "/exceptionDetails/executionContextId"));
+        let origin = context.and_then(|id| cdp::origin_of_context(tab, *session, id as i64));
+        let source = Source::new(tab, origin.as_deref().unwrap_or(text("/url")));
         match *method {
-            "Runtime.exceptionThrown" => log.add_exception(params.get("exceptionDetails").unwrap_or(params), ts),
+            "Runtime.exceptionThrown" => {
+                log.add_exception(source, params.get("exceptionDetails").unwrap_or(params), ts)
+            }
             // The browser's own complaints, as of CORS and CSP. Failed requests are for `network` to list.
             "Log.entryAdded" if text("/level") == "error" && text("/source") != "network" => {
-                log.add_message("error", &Mask::default().prose(text("/text")), ts);
+                log.add_message(source, "error", &Mask::default().prose(text("/text")), ts);
             }
             "Log.entryAdded" => {}
             _ if text("/type") == "endGroup" || is_of_an_extension(text("/stackTrace/callFrames/0/url")) => {}
-            _ => log.add_message(text("/type"), &console_line(items_at(params, "/args")), ts),
+            _ => log.add_message(source, text("/type"), &console_line(items_at(params, "/args")), ts),
         }
     }
 
@@ -181,17 +212,18 @@ async fn logged_tab(call: &Call) -> Result<Tab<'_>> {
     if tab.is_debugging() {
         return Ok(tab);
     }
+    let frames = tab.frames().await?;
     let drain = async |frame: FrameId| {
+        let address = frames.iter().find(|info| info.frame_id == frame).map_or("", |info| &info.url);
         let (doc, drained) = tab.ask::<Drained>(frame, "drainLogs", json!({})).await?;
         let had_dialogs = !drained.dialogs.is_empty();
-        absorb(&tab.state, drained);
+        absorb(&tab.state, address, drained);
         // The log also has the dialogs that an action has reported already.
         if had_dialogs {
             tab.report_answered(&tab.ask_in::<Vec<DialogRecord>>(&doc, "takeDialogs", json!({})).await?);
         }
         Ok::<_, Error>(())
     };
-    let frames = tab.frames().await?;
     let inner = frames.iter().filter(|frame| frame.frame_id != TOP_FRAME);
     let inner = join_all(inner.map(|frame| tab.browser.within(FRAME_ANSWER_MS, drain(frame.frame_id))));
     if let (Err(error), _) = futures::join!(drain(TOP_FRAME), inner) {
@@ -238,10 +270,13 @@ async fn console(call: &Call, args: ConsoleArgs) -> Result<Output> {
         args.types.is_empty() || args.types.iter().any(names)
     };
     let messages = &mut log.borrow_mut().messages;
-    let rows = messages.items.iter().filter(|message| is_wanted(&message.kind)).filter_map(|message| {
-        let text = mask.passwords(&message.text);
-        filter.admits(&[&text]).then(|| json!({"type": message.kind, "text": text, "ts": message.ts}))
-    });
+    let rows =
+        messages.items.iter().filter(|message| is_wanted(&message.kind) && message.source.is_open_to(call)).filter_map(
+            |message| {
+                let text = mask.passwords(&message.text);
+                filter.admits(&[&text]).then(|| json!({"type": message.kind, "text": text, "ts": message.ts}))
+            },
+        );
     let rows = newest(call, in_time_order(rows.collect()), MESSAGES_LISTED, messages.dropped);
     if args.clear {
         *messages = Ring::default();
@@ -276,7 +311,7 @@ async fn errors(call: &Call, args: ErrorsArgs) -> Result<Output> {
     }
     let (mask, filter) = (Mask::of(&tab).await, Filter::new(args.filter.as_deref()));
     let errors = &mut log.borrow_mut().errors;
-    let rows = errors.items.iter().filter_map(|error| {
+    let rows = errors.items.iter().filter(|error| error.source.is_open_to(call)).filter_map(|error| {
         let (text, url) = (mask.passwords(&error.text), clip(&mask.url(&error.url), 300));
         let row = || json!({"text": text, "url": url, "line": error.line, "column": error.column, "ts": error.ts});
         filter.admits(&[&text, &url]).then(row)

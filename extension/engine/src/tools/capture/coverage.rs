@@ -99,8 +99,12 @@ async fn report(tab: &Tab<'_>, stops: bool) -> Result<Value> {
             }
         }
     }
-    let mut sheets: Vec<_> =
-        css.sheets.iter().filter(|sheet| sheet.length > 0).map(|sheet| (sheet, sheet.used_characters())).collect();
+    let mut sheets: Vec<_> = css
+        .sheets
+        .iter()
+        .filter(|sheet| sheet.length > 0 && tab.call.may_see(&sheet.url))
+        .map(|sheet| (sheet, sheet.used_characters()))
+        .collect();
     sheets.sort_by_key(|(sheet, used)| std::cmp::Reverse(sheet.length - used));
     let overall =
         percent(sheets.iter().map(|(_, used)| used).sum(), sheets.iter().map(|(sheet, _)| sheet.length).sum());

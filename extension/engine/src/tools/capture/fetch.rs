@@ -138,7 +138,7 @@ impl Interception {
     /// The command that deals with a paused request, unless it is held.
     fn on_paused(&mut self, engine: &Engine, tab: &TabState, event: &Event) -> Option<Command> {
         let request = Request::read(event.params);
-        if !is_open_to_agents(engine, &request.url) {
+        if !may_alter(engine, tab, &request) {
             return Some(request.proceed(&Edits::default(), false));
         }
         if ["responseStatusCode", "responseErrorReason"].iter().any(|key| event.params.get(key).is_some()) {
@@ -162,7 +162,7 @@ impl Interception {
         let request = Request::read(event.params);
         // The person's own browsing in the tab keeps the browser's prompt.
         let is_for_agent = self.answers_challenges || tab.acting.get() > 0;
-        if !is_for_agent || self.held.len() >= MAX_HELD || !is_open_to_agents(engine, &request.url) {
+        if !is_for_agent || self.held.len() >= MAX_HELD || !may_alter(engine, tab, &request) {
             return Some(answer_challenge(&request, json!({"response": "Default"})));
         }
         let [origin, scheme, realm] =
@@ -170,6 +170,12 @@ impl Interception {
         self.hold(tab, event, request, Some(Challenge { origin, scheme, realm }));
         None
     }
+}
+
+fn may_alter(engine: &Engine, tab: &TabState, request: &Request) -> bool {
+    let page = tab.navigation.borrow().url.clone();
+    let is_allowed = |address: &str| address.is_empty() || crate::policy::is_open_to_drivers(engine, tab, address);
+    is_open_to_agents(engine, &request.url) && is_allowed(&request.url) && is_allowed(&page)
 }
 
 pub fn answer_challenge(request: &Request, response: Value) -> Command {

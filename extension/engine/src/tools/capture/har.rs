@@ -158,10 +158,10 @@ async fn har(call: &Call, args: HarArgs) -> Result<Output> {
     let (mut entries, dropped) = {
         let traffic = tab.state.slots.get::<Traffic>();
         let traffic = traffic.borrow();
-        if traffic.of_this_page(&call.engine).is_empty() {
+        if traffic.of_this_page(call).is_empty() {
             call.note(NOTHING_YET);
         }
-        let answered = traffic.entries(&call.engine).into_iter().filter(|entry| entry.hop.is_answered());
+        let answered = traffic.entries(call).into_iter().filter(|entry| entry.hop.is_answered());
         let entries =
             answered.filter_map(|entry| Some(archived(&entry, &admitted_url(&entry, &filter, &mask)?, &mask)));
         (entries.collect::<Vec<_>>(), traffic.dropped)

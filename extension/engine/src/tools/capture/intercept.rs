@@ -102,7 +102,8 @@ impl InterceptArgs {
 fn check_redirect(call: &Call, headers: &Edits) -> Result<()> {
     let resolved = header(&headers.0, "location")
         .and_then(|target| url::Url::parse("http://base.invalid").ok()?.join(target).ok());
-    resolved.map_or(Ok(()), |target| call.engine.destination(target.as_str()).map(drop))
+    let elsewhere = resolved.filter(|target| target.host_str() != Some("base.invalid"));
+    elsewhere.map_or(Ok(()), |target| call.destination(target.as_str()).map(drop))
 }
 
 async fn intercept(call: &Call, args: InterceptArgs) -> Result<Output> {
@@ -148,7 +149,8 @@ fn overview(tab: &Tab<'_>, with_paused: bool) -> Value {
             let url = clip(&Mask::default().url(&request.url), LISTED_URL_CHARACTERS);
             json!({"request_id": request.id, "url": url, "method": request.method})
         };
-        let rows: Vec<_> = state.held.iter().filter(|held| held.challenge.is_none()).map(row).collect();
+        let is_listed = |held: &&Held| held.challenge.is_none() && tab.call.may_see(&held.request.url);
+        let rows: Vec<_> = state.held.iter().filter(is_listed).map(row).collect();
         if rows.len() > MOST_LISTED {
             tab.call.note(format!("These are the oldest {MOST_LISTED} of {} paused requests.", rows.len()));
         }
@@ -224,6 +226,7 @@ async fn decide(tab: &Tab<'_>, args: &InterceptArgs) -> Result<Value> {
     let state = tab.state.debugger_slots.get::<Interception>();
     let held = choose(&state.borrow(), args)?;
     let request = &held.request;
+    tab.call.check_document(&request.url)?;
     let (command, fields) = match args.action {
         InterceptAction::Fail => (request.fail(args.reason()?), json!({"failed": true, "reason": args.reason()?})),
         InterceptAction::Fulfill => {

@@ -79,6 +79,11 @@ pub fn items_at<'a>(value: &'a Value, pointer: &str) -> &'a [Value] {
     value.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
+/// Whether a call may see what was captured of an address. `pages` are the documents that it came from.
+pub fn is_open_to(call: &Call, url: &str, pages: &[&str]) -> bool {
+    is_open_to_agents(&call.engine, url) && call.may_see(url) && pages.iter().all(|page| call.may_see(page))
+}
+
 /// Whether agents may see or alter traffic with this address: the relays' and extensions' is not theirs.
 pub fn is_open_to_agents(engine: &Engine, url: &str) -> bool {
     match url.strip_prefix("ws") {

@@ -61,10 +61,10 @@ async fn network(call: &Call, args: NetworkArgs) -> Result<Output> {
     }
     let (mask, filter) = (Mask::of(&tab).await, Filter::new(args.filter.as_deref()));
     let traffic = traffic.borrow();
-    if traffic.of_this_page(&call.engine).is_empty() {
+    if traffic.of_this_page(call).is_empty() {
         call.note(NOTHING_YET);
     }
-    let entries = traffic.entries(&call.engine);
+    let entries = traffic.entries(call);
     let admitted = entries.iter().filter_map(|entry| Some((entry, admitted_url(entry, &filter, &mask)?)));
     let (answered, waiting): (Vec<_>, Vec<_>) = admitted.partition(|(entry, _)| entry.hop.is_answered());
     if let Some((_, url)) = waiting.last() {

@@ -1,6 +1,6 @@
 //! What the current page has loaded, and the content of each as the browser kept it.
 
-use super::listing::{Filter, is_open_to_agents, items_at, newest, number_at};
+use super::listing::{Filter, is_open_to, items_at, newest, number_at};
 use super::mask::Mask;
 use super::network::LISTED_URL_CHARACTERS;
 use super::sessions::{Session, debugged_tab, send, send_to_all};
@@ -46,8 +46,11 @@ struct Resource {
     source: (&'static str, Value),
 }
 
-fn add_from_tree(tree: &Value, session: &Session, found: &mut Vec<Resource>) {
+fn add_from_tree(call: &Call, tree: &Value, session: &Session, found: &mut Vec<Resource>) {
     let frame = tree.get("frame").unwrap_or(&Value::Null);
+    if !call.may_see(text_at(frame, "/url")) {
+        return;
+    }
     let loaded = items_at(tree, "/resources").iter().filter(|item| item.get("failed").is_none());
     found.extend(std::iter::once(frame).chain(loaded).map(|item| Resource {
         url: text_at(item, "/url").to_owned(),
@@ -58,21 +61,21 @@ fn add_from_tree(tree: &Value, session: &Session, found: &mut Vec<Resource>) {
         session: session.clone(),
         source: ("Page.getResourceContent", json!({"frameId": frame.get("id"), "url": item.get("url")})),
     }));
-    items_at(tree, "/childFrames").iter().for_each(|child| add_from_tree(child, session, found));
+    items_at(tree, "/childFrames").iter().for_each(|child| add_from_tree(call, child, session, found));
 }
 
 /// What the page holds, then what was captured, oldest first. An address may come several times.
 async fn loaded(tab: &Tab<'_>) -> Result<Vec<Resource>> {
-    let (engine, mut found) = (&tab.call.engine, Vec::new());
+    let (call, mut found) = (tab.call, Vec::new());
     if let Some(why) = tab.state.held_up.borrow().as_ref().filter(|_| tab.state.navigation.borrow().is_pending()) {
         refuse!("{why}");
     }
     for (session, reply) in send_to_all(tab, ("Page.getResourceTree", json!({}))).await? {
-        add_from_tree(reply.get("frameTree").unwrap_or(&Value::Null), &session, &mut found);
+        add_from_tree(call, reply.get("frameTree").unwrap_or(&Value::Null), &session, &mut found);
     }
-    found.retain(|resource| resource.url.starts_with("http") && is_open_to_agents(engine, &resource.url));
+    found.retain(|resource| resource.url.starts_with("http") && is_open_to(call, &resource.url, &[]));
     let traffic = tab.state.slots.get::<Traffic>();
-    found.extend(traffic.borrow().of_this_page(engine).into_iter().filter_map(|entry| {
+    found.extend(traffic.borrow().of_this_page(call).into_iter().filter_map(|entry| {
         let is_final = entry.exchange.hops.last().is_some_and(|last| std::ptr::eq(last, entry.hop));
         let response = entry.hop.response.as_ref().filter(|_| is_final && entry.exchange.kind != "Preflight")?;
         Some(Resource {

@@ -1,6 +1,6 @@
 //! The messages of a tab's WebSockets.
 
-use super::listing::{Filter, Ring, ViewAction, cleared, is_open_to_agents, newest, number_at};
+use super::listing::{Filter, Ring, ViewAction, cleared, is_open_to, newest, number_at};
 use super::mask::Mask;
 use super::sessions::debugged_tab;
 use crate::Engine;
@@ -18,6 +18,8 @@ const TEXT_OPCODE: u8 = 1;
 
 struct Frame {
     url: Rc<str>,
+    /// The page that the tab showed.
+    page: String,
     direction: &'static str,
     opcode: u8,
     payload: String,
@@ -47,6 +49,7 @@ impl Observer for Recorder {
                 let url = sockets.open.items.iter().find(|(open, _)| open == id).map(|(_, url)| url.clone());
                 sockets.frames.push(Frame {
                     url: url.unwrap_or_default(),
+                    page: clip(&tab.navigation.borrow().url, LISTED_CHARACTERS),
                     direction: if name == "FrameSent" { "sent" } else { "received" },
                     opcode: number_at(event.params, "/response/opcode").unwrap_or_default() as u8,
                     payload: clip(text_at(event.params, "/response/payloadData"), KEPT_CHARACTERS),
@@ -80,7 +83,10 @@ async fn ws(call: &Call, args: WsArgs) -> Result<Output> {
     }
     let (mask, filter) = (Mask::of(&tab).await, Filter::new(args.filter.as_deref()));
     let frames = &mut sockets.borrow_mut().frames;
-    let rows = frames.items.iter().filter(|frame| is_open_to_agents(&call.engine, &frame.url)).filter_map(|frame| {
+    // A socket with no address could be any site's.
+    let is_open =
+        |frame: &&Frame| is_open_to(call, &frame.url, &[&frame.page]) && !(frame.url.is_empty() && call.limits_sites());
+    let rows = frames.items.iter().filter(is_open).filter_map(|frame| {
         let payload = if frame.opcode == TEXT_OPCODE { mask.body(&frame.payload) } else { frame.payload.clone() };
         let url = mask.url(&frame.url);
         filter.admits(&[&url, &payload]).then(|| {

@@ -1,6 +1,6 @@
 //! Records a tab's requests from the debugger's events. This runs during every load, so it only copies.
 
-use super::listing::{is_open_to_agents, number_at};
+use super::listing::{is_open_to, number_at};
 use super::sessions::Session;
 use crate::Engine;
 use crate::driver::cdp::Event;
@@ -12,6 +12,8 @@ use std::{collections::VecDeque, rc::Rc};
 const MAX_REQUESTS: usize = 1000;
 const MAX_BYTES: usize = 8 << 20;
 const MAX_URL_CHARACTERS: usize = 16_384;
+/// Only its origin matters.
+const MAX_PAGE_CHARACTERS: usize = 400;
 const MAX_POSTED_CHARACTERS: usize = 65_536;
 
 pub type Headers = Vec<(String, String)>;
@@ -68,6 +70,8 @@ impl Response {
 #[derive(Default)]
 pub struct Hop {
     pub url: String,
+    /// The document that asked.
+    page: String,
     pub method: String,
     pub headers: Headers,
     pub has_body: bool,
@@ -168,6 +172,7 @@ impl Exchange {
         if let Some(request) = params.get("request") {
             let hop = Hop {
                 url: clip(text_at(request, "/url"), MAX_URL_CHARACTERS),
+                page: clip(text_at(params, "/documentURL"), MAX_PAGE_CHARACTERS),
                 method: text_at(request, "/method").to_owned(),
                 headers: read_headers(request.get("headers")),
                 has_body: request.get("hasPostData").is_some_and(|has| has == true),
@@ -205,20 +210,23 @@ impl Traffic {
     }
 
     /// What has not been cleared, oldest first.
-    pub fn entries(&self, engine: &Engine) -> Vec<Entry<'_>> {
-        let mut entries = Self::visible(engine, self.exchanges.iter().filter(|exchange| !exchange.is_cleared));
+    pub fn entries(&self, call: &Call) -> Vec<Entry<'_>> {
+        let mut entries = Self::visible(call, self.exchanges.iter().filter(|exchange| !exchange.is_cleared));
         entries.sort_by(|a, b| a.hop.began.total_cmp(&b.hop.began));
         entries
     }
 
     /// What has been asked for since the top document was, cleared or not.
-    pub fn of_this_page(&self, engine: &Engine) -> Vec<Entry<'_>> {
+    pub fn of_this_page(&self, call: &Call) -> Vec<Entry<'_>> {
         let first = self.exchanges.iter().rposition(|exchange| exchange.id == self.document).unwrap_or(0);
-        Self::visible(engine, self.exchanges.iter().skip(first))
+        Self::visible(call, self.exchanges.iter().skip(first))
     }
 
-    fn visible<'a>(engine: &Engine, exchanges: impl Iterator<Item = &'a Exchange>) -> Vec<Entry<'a>> {
-        exchanges.flat_map(Exchange::entries).filter(|entry| is_open_to_agents(engine, &entry.hop.url)).collect()
+    fn visible<'a>(call: &Call, exchanges: impl Iterator<Item = &'a Exchange>) -> Vec<Entry<'a>> {
+        exchanges
+            .flat_map(Exchange::entries)
+            .filter(|entry| is_open_to(call, &entry.hop.url, &[&entry.hop.page]))
+            .collect()
     }
 
     /// A request that still awaits its answer stays.

@@ -151,6 +151,8 @@ async fn list(tab: &Tab<'_>) -> Result<Vec<Value>> {
 
 async fn add(tab: &Tab<'_>, args: WebauthnArgs) -> Result<Value> {
     let site = site_of(&required(args.rp_id, "rp_id")?)?;
+    crate::tools::browser::guard::check_cookie_domain(tab.call, &format!(".{site}"))
+        .map_err(|error| error.reword(|_| format!("{site} covers a site that the owner's policy does not allow.")))?;
     let Ok(sign_count) = i32::try_from(args.sign_count) else { refuse!("sign_count must be at most {}.", i32::MAX) };
     let given = |name, text: Option<String>| {
         text.filter(|text| !text.trim().is_empty()).map(|text| decode(name, &text)).transpose()

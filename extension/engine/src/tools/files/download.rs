@@ -63,6 +63,7 @@ pub struct Item {
     pub filename: String,
     pub url: String,
     final_url: Option<String>,
+    referrer: Option<String>,
     state: String,
     error: Option<String>,
     danger: Option<String>,
@@ -75,6 +76,10 @@ pub struct Item {
 }
 
 impl Item {
+    fn is_within_policy(&self, call: &Call) -> bool {
+        [&self.url].into_iter().chain(&self.final_url).chain(&self.referrer).all(|url| call.may_see(url))
+    }
+
     pub fn name(&self) -> &str {
         let separators: &[char] = if self.filename.starts_with('/') { &['/'] } else { &['/', '\\'] };
         self.filename.rsplit(separators).next().unwrap_or_default()
@@ -110,6 +115,10 @@ async fn download(call: &Call, args: DownloadArgs) -> Result<Output> {
     }
     let departure = (destination == Destination::Gateway).then(|| Departure::plan(call, expiry_days)).transpose()?;
     let (item, claim) = finished(call, action == DownloadAction::Wait, timeout).await?;
+    if !item.is_within_policy(call) {
+        ownership::mark_reported(&call.engine, item.id).await?;
+        refuse!("That download came from a site that the owner's policy does not allow.");
+    }
     if item.state != "complete" {
         ownership::mark_reported(&call.engine, item.id).await?;
         refuse!(
@@ -132,7 +141,7 @@ async fn download(call: &Call, args: DownloadArgs) -> Result<Output> {
 async fn list(call: &Call) -> Result<Output> {
     let mut downloads = Vec::new();
     for claim in own_claims(call).await?.iter().take(LISTED) {
-        downloads.extend(item_of(call, claim).await?.map(|item| {
+        downloads.extend(item_of(call, claim).await?.filter(|item| item.is_within_policy(call)).map(|item| {
             json!({
                 "id": item.id, "filename": item.filename, "url": clip(&item.url, 300), "state": item.state,
                 "totalBytes": item.total_bytes, "bytesReceived": item.bytes_received,

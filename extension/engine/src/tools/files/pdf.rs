@@ -65,7 +65,9 @@ async fn pdf(call: &Call, args: PdfArgs) -> Result<Output> {
         "marginTop": MARGIN_INCHES, "marginBottom": MARGIN_INCHES, "marginLeft": MARGIN_INCHES, "marginRight": MARGIN_INCHES,
         "transferMode": "ReturnAsStream",
     });
-    let printed = tab.guarded(PRINT_MS, cdp::send(tab.browser, tab.id, None, "Page.printToPDF", options)).await?;
+    let print = tab.guarded(PRINT_MS, cdp::send(tab.browser, tab.id, None, "Page.printToPDF", options));
+    let printed = tab.veiled(print).await?;
+    tab.whereabouts().await?;
     let stream = text_at(&printed, "/stream");
     let output = if store::is_available(call) { keep(&tab, stream).await } else { inline(&tab, stream).await };
     tab.cdp("IO.close", json!({"handle": stream})).await.ok();

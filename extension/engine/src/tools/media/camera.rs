@@ -98,6 +98,7 @@ fn is_rolling(tab: &TabState) -> bool {
 
 /// Starts a tab's screencast, and gives its present picture: a still page would send none.
 pub async fn roll(tab: &Tab<'_>) -> Result<String> {
+    tab.check_whole_page().await?;
     if !is_rolling(&tab.state) {
         let screencast = json!({"format": "jpeg", "quality": QUALITY, "maxWidth": 1920, "maxHeight": 1080});
         tab.cdp("Page.startScreencast", screencast).await?;
@@ -189,10 +190,16 @@ impl Observer for Camera {
     fn cdp_event(&self, engine: &Rc<Engine>, tab: &Rc<TabState>, event: &Event) {
         match event.method {
             "Page.screencastFrame" if is_rolling(tab) => forward(engine, tab, text_at(event.params, "/data")),
-            "Page.frameNavigated" if event.session.is_none() && event.params.pointer("/frame/parentId").is_none() => {
+            "Page.frameNavigated" => {
                 let address = event.params.pointer("/frame/unreachableUrl").or(event.params.pointer("/frame/url"));
-                let allowed = engine.check_document(address.and_then(Value::as_str).unwrap_or_default());
-                tab.debugger_slots.get::<Feed>().borrow_mut().off_limits = allowed.is_err();
+                let address = address.and_then(Value::as_str).unwrap_or_default();
+                let is_barred = !crate::policy::is_open_to_drivers(engine, tab, address);
+                let feed = tab.debugger_slots.get::<Feed>();
+                if event.session.is_none() && event.params.pointer("/frame/parentId").is_none() {
+                    feed.borrow_mut().off_limits = is_barred || engine.check_document(address).is_err();
+                } else {
+                    feed.borrow_mut().off_limits |= is_barred;
+                }
             }
             _ => {}
         }
