@@ -71,7 +71,7 @@ impl Response {
 pub struct Hop {
     pub url: String,
     /// The document that asked.
-    page: String,
+    pub page: String,
     pub method: String,
     pub headers: Headers,
     pub has_body: bool,
