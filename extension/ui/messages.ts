@@ -13,6 +13,8 @@ export interface LinkView {
 
 export interface Overview {
   stopped: boolean;
+  /** How many requests wait for approval. */
+  waiting: number;
   driver: "cdp" | "scripting";
   tools: number;
   missing: { api: string; tools: string[] }[];
@@ -20,13 +22,21 @@ export interface Overview {
 
 export type View = Record<LinkName, LinkView> & { overview: Overview };
 
+/** A caller. The name is its own claim. */
+export interface Who {
+  name: string;
+  link: LinkName;
+}
+
+export const LINK_TITLES: Record<LinkName, string> = { gateway: "gateway", local: "local server" };
+
 export interface Refusal {
   field?: string;
   message: string;
 }
 
 export type Command =
-  | { type: "state" | "wake" | "resume" }
+  | { type: "state" | "wake" }
   | { type: "connect"; link: LinkName; fields: Record<string, string> }
   | { type: "disconnect"; link: LinkName };
 

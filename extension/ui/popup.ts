@@ -1,6 +1,8 @@
-import { find, setText } from "./dom";
+import { showAgents } from "./agent-list";
+import { find, make, messageOf, setText } from "./dom";
 import { LinkForm } from "./link-form";
-import { api, ask, type Command, type Overview, type Refusal } from "./messages";
+import { api, ask, askOwner, type Command, type Overview, type Refusal } from "./messages";
+import { PAGES } from "./shell";
 
 // Asking again, unlike a port, needs no repair after the background has been stopped.
 const REFRESH_MS = 400;
@@ -13,6 +15,8 @@ const DRIVERS = {
 const gateway = new LinkForm("gateway", send);
 const local = new LinkForm("local", send);
 let shownOverview = "";
+/** Why the last button did not work. */
+let failure = "";
 
 async function send(command: Command): Promise<Refusal | undefined> {
   const answer = await ask(command);
@@ -21,6 +25,7 @@ async function send(command: Command): Promise<Refusal | undefined> {
   local.show(answer.local);
   showOverview(answer.overview);
   const linked = answer.gateway.state === "connected" || answer.local.state === "connected";
+  find("#agents").hidden = !linked && !find("#agent-list").hasChildNodes();
   const logo = `icons/${linked ? "green" : "grey"}-32.png`;
   if (find("#logo").getAttribute("src") !== logo) find("#logo").setAttribute("src", logo);
   return undefined;
@@ -30,7 +35,13 @@ function showOverview(overview: Overview): void {
   if (JSON.stringify(overview) === shownOverview) return;
   shownOverview = JSON.stringify(overview);
   const lacking = new Set(overview.missing.flatMap((gap) => gap.tools)).size;
+  const hadFocus = document.activeElement?.matches("#stop, #resume");
   find("#stopped").hidden = !overview.stopped;
+  find("#stop").hidden = overview.stopped;
+  // Not on Resume, or a key that is held down would undo the Stop.
+  if (hadFocus) find(overview.stopped ? "#stopped" : "#stop").focus();
+  find("#waiting").hidden = overview.waiting === 0;
+  setText(find("#waiting-count"), overview.waiting === 1 ? "1 call needs" : `${overview.waiting} calls need`);
   setText(find("#offers"), `This browser offers ${overview.tools} tools${lacking ? ` and lacks ${lacking}` : ""}`);
   setText(find("#driver"), DRIVERS[overview.driver]);
   find("#missing").replaceChildren(
@@ -53,15 +64,39 @@ async function requestAccess(): Promise<void> {
   await showAccess();
 }
 
+async function showShortcut(): Promise<void> {
+  // The owner may have changed it, and a phone has none.
+  const shortcut = (await api.commands?.getAll())?.find(({ name }) => name === "stop-agents")?.shortcut;
+  find("#shortcut").hidden = !shortcut;
+  setText(find("#shortcut"), shortcut ?? "");
+}
+
+function onClick(selector: string, area: string, message?: object): void {
+  const obey = async () => {
+    await askOwner(area, message);
+    await send({ type: "state" });
+  };
+  find(selector).addEventListener("click", () => {
+    failure = "";
+    obey().catch((error: unknown) => (failure = messageOf(error)));
+  });
+}
+
 async function refresh(type: "wake" | "state"): Promise<void> {
-  const refusal = await send({ type });
-  find("#trouble").hidden = !refusal;
-  setText(find("#trouble"), refusal?.message ?? "");
+  // What keeps the agents from being listed also refuses the other message.
+  const [refusal] = await Promise.all([send({ type }), showAgents().catch(() => {})]);
+  const trouble = refusal?.message ?? failure;
+  find("#trouble").hidden = !trouble;
+  setText(find("#trouble"), trouble);
   setTimeout(() => void refresh("state"), REFRESH_MS);
 }
 
 setText(find("#version"), api.runtime.getManifest().version);
-find("#resume").addEventListener("click", () => void send({ type: "resume" }));
+find("nav").append(...Object.entries(PAGES).map(([name, href]) => make("a", { href, target: "_blank" }, name)));
+onClick("#stop", "stop");
+onClick("#resume", "resume");
+onClick("#review", "approval", { type: "show" });
 find("#grant").addEventListener("click", () => void requestAccess());
 void showAccess();
+void showShortcut();
 void refresh("wake");

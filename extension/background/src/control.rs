@@ -23,7 +23,6 @@ const HELD_KEY: &str = "heldLinks";
 enum Command {
     State,
     Wake,
-    Resume,
     Connect { link: Kind, fields: Fields },
     Disconnect { link: Kind },
 }
@@ -90,7 +89,6 @@ impl Control {
         match command {
             Command::State => {}
             Command::Wake => self.wake(),
-            Command::Resume => self.engine.resume().await,
             Command::Connect { link: kind, fields } => {
                 let target = fields.target(kind).map_err(|bad| json!(bad))?;
                 if let Some(link) = self.links.borrow().get(&kind).filter(|link| *link.target() == target) {

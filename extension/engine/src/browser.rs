@@ -23,9 +23,15 @@ pub struct TabInfo {
     pub discarded: bool,
     pub incognito: bool,
     pub status: String,
+    pub pending_url: String,
 }
 
 impl TabInfo {
+    /// Whether it shows requests for the owner's approval, or is about to.
+    pub fn asks_the_owner(&self) -> bool {
+        [&self.url, &self.pending_url].into_iter().any(|address| crate::approval::is_approval_page(address))
+    }
+
     pub fn is_loading(&self) -> bool {
         self.status == "loading"
     }
@@ -95,12 +101,14 @@ impl Browser {
     }
 
     pub async fn tab(&self, id: TabId) -> Result<TabInfo> {
-        let missing = |_| Error::new(Kind::TabClosed, format!("There is no tab {id}. Use tabs to list the open ones."));
-        parse("tabs.get", self.call("tabs.get", json!([id])).await.map_err(missing)?)
+        let missing = || Error::new(Kind::TabClosed, format!("There is no tab {id}. Use tabs to list the open ones."));
+        let tab: TabInfo = parse("tabs.get", self.call("tabs.get", json!([id])).await.map_err(|_| missing())?)?;
+        if tab.asks_the_owner() { Err(missing()) } else { Ok(tab) }
     }
 
     pub async fn tabs(&self, query: Value) -> Result<Vec<TabInfo>> {
-        parse("tabs.query", self.call("tabs.query", json!([query])).await?)
+        let tabs: Vec<TabInfo> = parse("tabs.query", self.call("tabs.query", json!([query])).await?)?;
+        Ok(tabs.into_iter().filter(|tab| !tab.asks_the_owner()).collect())
     }
 
     pub async fn active_tab_in(&self, window: i64) -> Option<TabId> {

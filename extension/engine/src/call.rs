@@ -29,6 +29,9 @@ pub struct Call {
     /// Text that must not appear in the result.
     pub secrets: RefCell<Vec<String>>,
     pub footing: crate::policy::Footing,
+    /// What the owner approved, if they were asked.
+    pub binding: RefCell<Option<Rc<crate::approval::Binding>>>,
+    pub trail: crate::activity::Trail,
 }
 
 impl Call {
@@ -46,6 +49,8 @@ impl Call {
             notes: RefCell::default(),
             secrets: RefCell::default(),
             footing: Default::default(),
+            binding: RefCell::default(),
+            trail: Default::default(),
         }
     }
 
@@ -76,13 +81,19 @@ impl Call {
     /// The tab meant, if the policy lets this caller see it. It may show one of the browser's own pages.
     pub async fn which_tab(&self) -> Result<TabInfo> {
         let info = self.tab_to_leave().await?;
-        self.check_tab(&info).map(|()| info)
+        self.trail.refused_if(self.check_tab(&info)).map(|()| info)
     }
 
     /// The tab meant, for closing it or loading another page: the caller's own may have strayed to any site.
     pub async fn tab_to_leave(&self) -> Result<TabInfo> {
-        let info = self.find_tab().await?;
-        self.check_may_leave(&info).map(|()| info)
+        let info = match self.approved_tab()? {
+            Some(id) => self.browser.tab(id).await?,
+            None => self.find_tab().await?,
+        };
+        if !info.incognito {
+            self.trail.reached(&info.url);
+        }
+        self.trail.refused_if(self.check_may_leave(&info)).map(|()| info)
     }
 
     /// `tab_id`, else the ref's, else the caller's latest, else the active one.

@@ -16,6 +16,8 @@ pub enum Kind {
     Unscriptable,
     /// The debugger was gone before the command was sent.
     Detached,
+    /// What the owner approved is no longer what the call would act on.
+    Unapproved,
     Timeout,
     TabClosed,
 }

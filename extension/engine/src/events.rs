@@ -34,9 +34,10 @@ impl Engine {
                     self.debugger_detached(&tab);
                 }
                 if text_at(arg(1), "") == "canceled_by_user" {
-                    self.stop();
+                    self.browser.spawn(self.stop());
                 }
             }
+            "commands.onCommand" if text_at(arg(0), "") == crate::stop::COMMAND => self.browser.spawn(self.stop()),
             "tabs.onRemoved" => arg(0).as_i64().into_iter().for_each(|id| self.tab_closed(id)),
             "tabs.onReplaced" => {
                 arg(1).as_i64().zip(arg(0).as_i64()).into_iter().for_each(|(old, new)| self.tab_replaced(old, new))
@@ -127,6 +128,7 @@ impl Engine {
             tab.closed.set(true);
             tab.changed.raise();
         }
+        crate::approval::tab_closed(self, id);
         self.callers.borrow_mut().tab_closed(id);
         self.refs.borrow_mut().tab_closed(id);
     }
@@ -141,15 +143,8 @@ impl Engine {
         tab.changed.raise();
     }
 
-    fn stop(self: &Rc<Self>) {
-        self.stopped.set(true);
-        let engine = self.clone();
-        self.tab_states().into_iter().for_each(|tab| self.let_go(tab));
-        self.browser.spawn(async move { engine.save().await });
-    }
-
     /// Gives a tab back to the person.
-    fn let_go(self: &Rc<Self>, tab: Rc<TabState>) {
+    pub(crate) fn let_go(self: &Rc<Self>, tab: Rc<TabState>) {
         if tab.driven_by.take().is_none() {
             return;
         }

@@ -110,6 +110,7 @@ pub struct Links {
 
 /// The browser events to pass to [`crate::Engine::on_event`], where the browser has them.
 pub const EVENTS: &[&str] = &[
+    "commands.onCommand",
     "debugger.onDetach",
     "debugger.onEvent",
     "downloads.onChanged",

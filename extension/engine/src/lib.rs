@@ -1,5 +1,6 @@
 //! The tools that the extension serves, written against [`host::Host`] so that they also run natively.
 
+mod activity;
 mod approval;
 mod browser;
 mod call;
@@ -12,8 +13,10 @@ mod owner;
 mod page;
 mod pipeline;
 mod policy;
+mod presence;
 mod serve;
 mod state;
+mod stop;
 mod sync;
 mod tab;
 mod text;
@@ -40,8 +43,9 @@ pub struct Engine {
     links: RefCell<Links>,
     /// Calls under way by caller and request id, for cancelling.
     running: RefCell<HashMap<(String, String), AbortHandle>>,
-    /// The person cancelled the debugging banner.
+    /// The person pressed Stop, or cancelled the debugging banner.
     stopped: Cell<bool>,
+    stops: stop::Stops,
     is_mac: Cell<bool>,
     sweeping: Cell<bool>,
     /// The number of the latest action. It starts from the clock, since pages outlive the service worker.
@@ -67,13 +71,14 @@ impl Engine {
             links: RefCell::default(),
             running: RefCell::default(),
             stopped: Cell::default(),
+            stops: stop::Stops::default(),
             is_mac: Cell::default(),
             sweeping: Cell::default(),
             slots: Slots::default(),
         });
         let (platform, ()) =
             futures::join!(engine.browser.call("runtime.getPlatformInfo", json!([])), engine.restore());
-        engine.load_policies().await;
+        futures::join!(engine.load_policies(), activity::restore(&engine), engine.draw_badge());
         engine.is_mac.set(platform.is_ok_and(|platform| matches!(browser::text_at(&platform, "/os"), "mac" | "ios")));
         engine
     }
@@ -85,6 +90,7 @@ impl Engine {
 
     pub fn end_session(self: &Rc<Self>, caller_key: &str) {
         self.callers.borrow_mut().forget(caller_key);
+        presence::left(self, caller_key);
     }
 
     pub fn set_links(&self, links: Links) {
@@ -103,25 +109,11 @@ impl Engine {
         }
         json!({
             "stopped": self.stopped.get(),
+            "waiting": approval::count(self),
             "driver": if self.browser.offers("debugger") { "cdp" } else { "scripting" },
             "tools": offered,
             "missing": missing.into_iter().map(|(api, tools)| json!({"api": api, "tools": tools})).collect::<Vec<_>>(),
         })
-    }
-
-    /// The person lets agents work again after cancelling the debugging banner.
-    pub async fn resume(&self) {
-        self.stopped.set(false);
-        self.save().await;
-    }
-
-    fn check_not_stopped(&self) -> error::Result<()> {
-        if self.stopped.get() {
-            error::refuse!(
-                "The person stopped browser control by cancelling the debugging banner. Ask them to press Resume in the extension's popup."
-            );
-        }
-        Ok(())
     }
 
     fn check_document(&self, address: &str) -> error::Result<()> {

@@ -1,6 +1,7 @@
 //! The one path of every call: arguments, policy, a deadline, the tool, notes, redaction, the budget.
 
 use crate::Engine;
+use crate::activity::{self, Outcome, Record};
 use crate::call::Call;
 use crate::error::{Error, Kind, Result, refuse};
 use crate::host::{Caller, Relay};
@@ -35,7 +36,14 @@ pub struct Step {
 impl Step {
     /// Refuses what the policy would refuse whatever the browser shows.
     pub fn checked(self) -> Result<Self> {
-        gate::check(&self.call, &self.intent).map(|()| self)
+        let checked = gate::check(&self.call, &self.intent);
+        checked.inspect_err(|_| Record::begin(&self.call, self.tool.name).finish(true)).map(|()| self)
+    }
+
+    /// Gives it its number within a batch.
+    pub fn numbered(self, number: usize) -> Self {
+        self.call.trail.step.set(Some(number));
+        self
     }
 
     /// For a step that another tool takes on its way, so that the owner is not asked twice.
@@ -65,16 +73,23 @@ pub fn prepare(origin: &Origin, tool: &'static Tool, arguments: Value) -> Result
     call.stealth = take(&given, "stealth", Some(false))?;
     let texts = ["ref", "from_ref", "to_ref", "scope"].iter().filter_map(|name| given.get(*name)?.as_str());
     call.first_ref = texts.filter(|text| number_in(text).is_some()).map(str::to_owned).next();
+    call.trail.read_arguments(tool, &given);
     Ok(Step { tool, call, handler, intent: Intent::of(tool, given) })
 }
 
 pub async fn run(Step { tool, call, handler, intent }: Step) -> Output {
+    let record = Record::begin(&call, tool.name);
     let work = async {
-        if !WHILE_STOPPED.contains(&tool.name) {
-            call.engine.check_not_stopped()?;
-        }
         gate::admit(&call, &intent).await?;
         handler(&call).await
+    };
+    let work = async {
+        match tool.name {
+            name if WHILE_STOPPED.contains(&name) => work.await,
+            // Stop ends the step, and the batch says how far it got.
+            "batch" if !call.engine.stopped.get() => work.await,
+            _ => call.engine.unless_stopped(work).await?,
+        }
     };
     // A batch outlasts its steps, so that it can say how far it got.
     let grace = if tool.name == "batch" { 500 } else { 0 };
@@ -87,6 +102,7 @@ pub async fn run(Step { tool, call, handler, intent }: Step) -> Output {
         Err(Error::new(Kind::Timeout, format!("{} ran out of time. {outcome}.", tool.name)))
     });
     let mut output = call.withhold_if_outside(outcome.unwrap_or_else(|error| Output::error(&error))).await;
+    record.finish(output.is_error);
     let notes = call.notes.take();
     if !notes.is_empty() {
         output.blocks.push(Block::Text(notes.join("\n")));
@@ -100,7 +116,10 @@ pub async fn run(Step { tool, call, handler, intent }: Step) -> Output {
 pub async fn call(origin: &Origin, tool: &'static Tool, arguments: Value) -> Output {
     match prepare(origin, tool, arguments) {
         Ok(step) => run(step).await,
-        Err(error) => Output::error(&error),
+        Err(error) => {
+            activity::turned_away(&origin.engine, &origin.caller, tool.name, Outcome::Failed);
+            Output::error(&error)
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Answers MCP messages.
 
+use crate::activity::Outcome;
 use crate::browser::text_at;
 use crate::host::{Caller, Relay};
 use crate::pipeline::{self, Origin};
@@ -21,6 +22,7 @@ impl Engine {
     pub async fn serve(self: &Rc<Self>, mut request: Value, caller: Caller, relay: Rc<dyn Relay>) -> Option<Value> {
         let params = request.get_mut("params").map(Value::take).unwrap_or_default();
         let method = text_at(&request, "/method");
+        crate::presence::heard(self, &caller);
         let Some(id) = request.get("id") else {
             if let ("notifications/cancelled", Some(id)) = (method, params.get("requestId")) {
                 self.running.borrow().get(&(caller.key, id.to_string()))?.abort();
@@ -72,7 +74,8 @@ impl Engine {
         let name = text_at(&params, "/name");
         let tool = match tools::named(name) {
             Some(tool) if toolset.holds(tool) => tool,
-            Some(_) => {
+            Some(tool) => {
+                crate::activity::turned_away(&origin.engine, &origin.caller, tool.name, Outcome::Refused);
                 let hint = if origin.caller.grant.toolset.is_some() { "" } else { " Run it through batch." };
                 return Err((INVALID_PARAMS, format!("{name} is not in the {} toolset.{hint}", toolset.name())));
             }

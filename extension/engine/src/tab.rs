@@ -54,6 +54,7 @@ impl<'a> Tab<'a> {
             call.engine.check_not_stopped()?;
             tab.info = call.browser.tab(tab.id).await?;
             call.check_may_leave(&tab.info)?;
+            crate::approval::check_page(call).await?;
         }
         Ok(tab)
     }

@@ -4,6 +4,7 @@ import { SAMPLE_RATE } from "./mixer";
 import { filmOf, listen, pick, PickerTimeout, stopStream, tabSound } from "./streams";
 
 const MAX_RUNNING = 4;
+const STOPPED = "the person stopped all agents";
 /** A download may be waiting on the person's choice of a folder. */
 const URL_LIFE_MS = 10 * 60_000;
 
@@ -38,6 +39,8 @@ interface Recording {
 const recordings = new Map<string, Recording>();
 const starting = new Set<string>();
 let urlsAlive = 0;
+/** How often the person has pressed Stop. */
+let stops = 0;
 
 export const isBusy = (): boolean => recordings.size + starting.size + urlsAlive > 0;
 
@@ -108,10 +111,12 @@ export const recorderOps = {
     const running = [...recordings.values()].filter(({ film }) => !film.running.aborted).length;
     if (running + starting.size >= MAX_RUNNING) throw new Error(`${MAX_RUNNING} recordings are running, which is the limit.`);
     starting.add(owner);
+    const stopsBefore = stops;
     try {
       const hasSound = narrated || setup.includeAudio;
       const recording = await (scene ? filmTab(setup, scene, hasSound) : filmShared(setup, hasSound));
       recordings.set(owner, recording);
+      if (stops !== stopsBefore) void recording.film.end(STOPPED);
       return statusOf(recording);
     } catch (error) {
       // Only closing its document takes a picker off the screen.
@@ -148,6 +153,11 @@ export const recorderOps = {
       recording.tab = null;
       if (recording.setup.mode === "tab") void recording.film.end("its tab was closed");
     }
+  },
+
+  endAll() {
+    stops++;
+    for (const { film } of recordings.values()) void film.end(STOPPED);
   },
 
   async narrate({ owner, wav, volume }: Owned & { wav: string; volume: number }) {

@@ -115,6 +115,7 @@ impl<'a> Action<'a> {
                 let spot = tab.spot_at(tab.unscaled(*point)).await?;
                 self.enter(&spot.doc).await?;
                 self.start_watching(spot.doc.frame).await?;
+                tab.check_approved_point(*point, &spot, purpose == Purpose::Click).await?;
                 spot
             }
             Place::On(target) => {

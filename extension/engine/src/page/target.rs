@@ -85,6 +85,12 @@ impl Tab<'_> {
     }
 
     async fn resolve(&self, target: &Target, unique: bool) -> Result<Element> {
+        let element = self.look_up(target, unique).await?;
+        self.check_approved_target(target, &element).await?;
+        Ok(element)
+    }
+
+    async fn look_up(&self, target: &Target, unique: bool) -> Result<Element> {
         let selector = match target {
             Target::Selector(selector) => selector,
             Target::Ref(text) => {

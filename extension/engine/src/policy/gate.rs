@@ -57,6 +57,10 @@ fn overlooks(rules: &Rules, intent: &Intent) -> bool {
 
 /// Refuses what no approval could allow. It needs no browser, so a batch checks all its steps first.
 pub fn check(call: &Call, intent: &Intent) -> Result<()> {
+    call.trail.refused_if(check_rules(call, intent))
+}
+
+fn check_rules(call: &Call, intent: &Intent) -> Result<()> {
     if matches!(intent.tool.name, "status" | "help") {
         return Ok(());
     }

@@ -3,6 +3,7 @@
 use super::store::subject_of;
 use super::{BLANK, gate, is_relay};
 use crate::Engine;
+use crate::activity::Outcome;
 use crate::browser::{TabId, TabInfo};
 use crate::call::Call;
 use crate::error::{Error, Kind, Result, refuse};
@@ -79,6 +80,7 @@ impl Call {
     pub fn destination(&self, typed: &str) -> Result<Url> {
         let url = self.engine.destination(typed)?;
         if !self.may_see(url.as_str()) {
+            self.trail.conclude(Outcome::Refused);
             refuse!("{} is a site that the owner's policy does not allow.", url.origin().ascii_serialization());
         }
         Ok(url)
@@ -154,6 +156,7 @@ impl Call {
             false => OUTSIDE,
         };
         self.notes.take();
+        self.trail.conclude(Outcome::Refused);
         let done = if self.dispatched.get() { " What this call sent had reached the page before that." } else { "" };
         Output::error(&Error::refused(format!("Tab {id} is now {place}, so nothing of it is shown.{done}")))
     }

@@ -84,6 +84,11 @@ impl Tool {
         fields
     }
 
+    /// The call's `action`, in the schema's own word.
+    pub fn action_in(&self, arguments: &Object) -> Option<String> {
+        (self.own_fields)().iter().find(|field| field.name == "action")?.word_in(arguments)
+    }
+
     pub fn missing_api(&self, browser: &Browser) -> Option<&'static str> {
         self.needs.iter().copied().find(|api| !browser.offers(api))
     }

@@ -40,10 +40,10 @@ pub const BATCH: Tool = tool! {
     effect: Acts, on: Browser, needs: [], run: batch(BatchArgs),
 };
 
-fn prepare(call: &Call, step: StepArgs) -> Result<Step> {
+fn prepare(call: &Call, number: usize, step: StepArgs) -> Result<Step> {
     match super::named(&step.tool) {
         Some(tool) if tool.name == BATCH.name => refuse!("A batch cannot hold another."),
-        Some(tool) => pipeline::prepare(&call.origin(), tool, step.args)?.checked(),
+        Some(tool) => pipeline::prepare(&call.origin(), tool, step.args)?.numbered(number).checked(),
         None => refuse!("Unknown tool {}.", quote(&step.tool, 60)),
     }
 }
@@ -54,7 +54,8 @@ async fn batch(call: &Call, args: BatchArgs) -> Result<Output> {
         refuse!("A batch takes 1 to {MAX_STEPS} steps, not {total}.");
     }
     let checked = (1..).zip(args.steps).map(|(number, step)| {
-        prepare(call, step).map_err(|error| error.reword(|why| format!("Step {number}: {why}. No step was run.")))
+        prepare(call, number, step)
+            .map_err(|error| error.reword(|why| format!("Step {number}: {why}. No step was run.")))
     });
     let steps = checked.collect::<Result<Vec<_>>>()?;
     let (mut blocks, mut image, mut completed) = (Vec::new(), None, 0);

@@ -105,6 +105,10 @@ async fn carry(action: &Action<'_>, start: &Spot, to: &Place, planned: Spot, ste
                 action.mouse(start, &[MouseStep::Move, MouseStep::Up(Button::Left, 1)]).await?;
                 refuse!("The drag's target went away when the item was picked up, so it was let go where it began.");
             }
+            Err(error) if error.kind == Kind::Unapproved => {
+                action.mouse(start, &[MouseStep::Move, MouseStep::Up(Button::Left, 1)]).await?;
+                return Err(error);
+            }
             aimed => aimed.unwrap_or(planned),
         },
         Place::At(_) => planned,

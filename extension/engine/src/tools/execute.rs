@@ -47,6 +47,7 @@ async fn execute(call: &Call, args: ExecuteArgs) -> Result<Output> {
     crate::policy::hide_cookie_values(&tab, frame).await;
     super::before_acting(&tab).await;
     let (mark, script_args) = (tab.mark(), Value::from(script_args));
+    tab.check_approved_script(&code).await?;
     call.dispatched.set(true);
     let value = match tab.drive(async |driver| driver.evaluate(&tab, frame, &code, &script_args).await).await {
         Err(Error { kind: Kind::Dialog, .. }) => {

@@ -24,7 +24,7 @@ mod upload;
 mod wait;
 
 pub use browser::store::script as stored_script;
-pub use capture::passwords_in_addresses;
+pub use capture::{Mask, passwords_in_addresses};
 
 use crate::Engine;
 use crate::driver::cdp::{Command, Event};
@@ -137,6 +137,8 @@ pub trait Observer {
     async fn before_acting(&self, _tab: &Tab<'_>) {}
     /// Adds notes to the result of a navigation, input or a script.
     fn report(&self, _tab: &Tab<'_>) {}
+    /// The owner has pressed Stop. Calls have ended, and debuggers are being detached.
+    async fn stopped(&self, _engine: &Rc<Engine>) {}
     /// Before the pointer goes to a point of the viewport.
     async fn before_pointing(&self, _tab: &Tab<'_>, _point: Point) {}
 }

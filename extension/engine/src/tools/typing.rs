@@ -92,7 +92,7 @@ async fn enter(call: &Call, entry: &Entry, result: impl FnOnce(String) -> Value)
     let (element, begun) = match &entry.target {
         Some(target) => action.when_ready(target, begin).await?,
         None => {
-            let (doc, line) = tab.focused().await?;
+            let (doc, line) = tab.approved_focus().await?;
             let element = Element {
                 doc,
                 id: line.id.ok_or_else(|| Error::refused("Nothing has the focus. Give a ref or selector."))?,
@@ -192,7 +192,7 @@ async fn read_back(action: &mut Action<'_>, doc: &Doc, commit: bool) -> Result<(
 }
 
 async fn press_and_settle(action: &mut Action<'_>, key: &Key) -> Result<()> {
-    let doc = action.start_watching(action.tab.focused().await?.0.frame).await?;
+    let doc = action.start_watching(action.tab.approved_focus().await?.0.frame).await?;
     action.enter(&doc).await?;
     action.key(&doc, key).await?;
     action.settle(false).await

@@ -42,7 +42,10 @@ pub const WINDOW: Tool = tool! {
 };
 
 async fn all_windows(call: &Call) -> Result<Vec<Window>> {
-    parse("windows.getAll", call.browser.call("windows.getAll", json!([{"populate": true}])).await?)
+    let mut windows: Vec<Window> =
+        parse("windows.getAll", call.browser.call("windows.getAll", json!([{"populate": true}])).await?)?;
+    windows.retain(|window| !window.tabs.iter().any(TabInfo::asks_the_owner));
+    Ok(windows)
 }
 
 async fn window(call: &Call, args: WindowArgs) -> Result<Output> {

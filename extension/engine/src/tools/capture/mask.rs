@@ -137,6 +137,12 @@ impl Mask {
         Self::new(passwords)
     }
 
+    /// Knows the passwords that have been seen in any tab, and asks no page.
+    pub fn of_every_tab(engine: &crate::Engine) -> Self {
+        let of_tab = |tab: &TabState| tab.slots.get::<Known>().borrow().0.items.iter().cloned().collect::<Vec<_>>();
+        Self::new(engine.tab_states().iter().flat_map(|tab| of_tab(tab)).collect())
+    }
+
     /// Hides only the known passwords.
     pub fn passwords(&self, text: &str) -> String {
         self.passwords.iter().fold(text.to_owned(), |text, password| {

@@ -18,7 +18,7 @@ mod sockets;
 mod throttle;
 mod traffic;
 
-pub use mask::{passwords_in_addresses, remember_password};
+pub use mask::{Mask, passwords_in_addresses, remember_password};
 pub use throttle::forget_throttling;
 
 use super::Family;

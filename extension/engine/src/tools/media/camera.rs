@@ -216,6 +216,14 @@ impl Observer for Camera {
         }
     }
 
+    /// What was filmed is kept, as when a recording ends by itself.
+    async fn stopped(&self, engine: &Rc<Engine>) {
+        for op in ["endAll", "hush"] {
+            offscreen::ask_if_open::<Value>(engine, op, &json!({})).await.ok();
+        }
+        refresh(engine).await;
+    }
+
     /// A screencast ends with its debugger session or service worker. The recording goes on, so this takes it up again.
     async fn before_acting(&self, tab: &Tab<'_>) {
         let engine = &tab.call.engine;
