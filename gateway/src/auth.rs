@@ -13,7 +13,7 @@ use browser_mcp_access::token::{Digest, Kind, Sealer, Token};
 use browser_mcp_protocol::tunnel::is_device_id;
 use browser_mcp_protocol::{Secret, http};
 use std::cell::RefCell;
-use worker::{ObjectNamespace, Result};
+use worker::{Env, ObjectNamespace, Result};
 
 thread_local! {
     /// In the isolate's memory, so that counting costs a call nothing and a stranger cannot make the gateway store.
@@ -25,6 +25,12 @@ pub struct Seal {
     namespace: ObjectNamespace,
     /// For a self-hosted runtime, whose namespace key is no secret.
     extra_key: String,
+}
+
+impl Seal {
+    pub fn new(env: &Env) -> Result<Self> {
+        Ok(Self { namespace: env.durable_object("DEVICES")?, extra_key: variable(env, "SEAL_KEY").unwrap_or_default() })
+    }
 }
 
 impl Sealer for Seal {
@@ -140,10 +146,7 @@ impl Incoming<'_> {
     }
 
     pub fn seal(&self) -> Result<Seal> {
-        Ok(Seal {
-            namespace: self.env.durable_object("DEVICES")?,
-            extra_key: variable(self.env, "SEAL_KEY").unwrap_or_default(),
-        })
+        Seal::new(self.env)
     }
 
     pub fn mint(&self, kind: Kind, id: &str) -> Result<Token> {

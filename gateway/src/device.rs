@@ -3,6 +3,7 @@
 use crate::driver::Driver;
 use crate::incoming::Outcome;
 use crate::keeper::{Keeper, Visitor};
+use crate::phone;
 use crate::runtime::{header, internal_request, respond};
 use browser_mcp_access::account::{Command, Refusal};
 use browser_mcp_access::callers::Caller;
@@ -64,6 +65,10 @@ impl<'a> DeviceStub<'a> {
 
     pub async fn delete(&self, head: &Head) -> Result<Response> {
         self.send("delete", head, &[]).await
+    }
+
+    pub async fn view(&self, message: &phone::Message) -> Result<Response> {
+        self.stub.fetch_with_request(self.request("view", Some(&serde_json::to_vec(message)?))?).await
     }
 
     /// The head travels as the body's first line, where no client can forge it and no log shows its token.
@@ -135,6 +140,10 @@ impl DurableObject for Device {
         match action {
             "command" => return Response::from_json(&keeper.obey(serde_json::from_slice(&bytes)?, driver)?),
             "callers" => return Response::from_json(&keeper.callers()),
+            "view" => {
+                let phone::Message { handoff, data } = serde_json::from_slice(&bytes)?;
+                return driver.exchange(&request, |relay, now| relay.view(&handoff, &data, now)).await;
+            }
             _ => {}
         }
         let visitor: Visitor = serde_json::from_str(&header(&request, VISITOR_HEADER).ok_or("no visitor")?)?;

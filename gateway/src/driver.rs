@@ -6,8 +6,9 @@ use crate::table::Table;
 use crate::transport::Client;
 use browser_mcp_protocol::http::Head;
 use browser_mcp_protocol::relay::{ClientEvent, Config, ExchangeId, Output, Relay, SocketId};
-use browser_mcp_protocol::tunnel::{KEEPALIVE, KEEPALIVE_ACK};
+use browser_mcp_protocol::tunnel::{HANDOFF_LINK, KEEPALIVE, KEEPALIVE_ACK, RelayFrame};
 use futures::channel::mpsc::{self, UnboundedSender};
+use futures::future::{FutureExt, LocalBoxFuture};
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -27,6 +28,8 @@ pub struct Tag {
 
 pub struct Driver {
     state: Rc<State>,
+    env: Env,
+    device: String,
     table: Table,
     relay: RefCell<Relay>,
     clients: RefCell<HashMap<ExchangeId, UnboundedSender<ClientEvent>>>,
@@ -38,7 +41,7 @@ impl Driver {
         let config = Config {
             device_id: Some(id.into()),
             catalogue: CATALOGUE,
-            services: crate::files::services(env),
+            services: crate::files::services(env).into_iter().chain([HANDOFF_LINK.into()]).collect(),
             offline_advice: format!(
                 "Ask the browser's owner to open the browser, click the Browser MCP extension and press Connect \
                  for device \"{id}\". Then retry."
@@ -51,7 +54,7 @@ impl Driver {
         let table = Table::new(&state);
         let relay = RefCell::new(Relay::new(config, random_seed()?, table.all()?, &sockets, now()));
         state.set_websocket_auto_response(&WebSocketRequestResponsePair::new(KEEPALIVE, KEEPALIVE_ACK)?);
-        Ok(Rc::new(Self { state, table, relay, clients: RefCell::default(), timer: RefCell::default() }))
+        Ok(Rc::new(Self { state, env: env.clone(), device: id.into(), table, relay, clients: RefCell::default(), timer: RefCell::default() }))
     }
 
     pub fn tag(socket: &WebSocket) -> Result<Tag> {
@@ -81,13 +84,22 @@ impl Driver {
         body: &[u8],
         request: &Request,
     ) -> impl Future<Output = Result<Response>> + use<> {
+        self.exchange(request, |relay, now| relay.request(head, body, now))
+    }
+
+    /// Gives `request` the response of the exchange that `begin` starts.
+    pub fn exchange(
+        self: &Rc<Self>,
+        request: &Request,
+        begin: impl FnOnce(&mut Relay, u64) -> ExchangeId,
+    ) -> LocalBoxFuture<'static, Result<Response>> {
         let (sender, events) = mpsc::unbounded();
         let exchange = self.run(|relay, now| {
-            let exchange = relay.request(head, body, now);
+            let exchange = begin(relay, now);
             self.clients.borrow_mut().insert(exchange, sender);
             exchange
         });
-        Client::new(self.clone(), exchange, events, request).reply()
+        Client::new(self.clone(), exchange, events, request).reply().boxed_local()
     }
 
     /// Does nothing once the exchange is over.
@@ -108,6 +120,10 @@ impl Driver {
                 }
                 Output::Close { socket, code, reason } => {
                     self.socket(&socket).map(|socket| socket.close(Some(code), Some(reason)));
+                }
+                Output::Service { socket, id, service, params } if service == HANDOFF_LINK => {
+                    let result = RelayFrame::service_result(id, crate::phone::issue_link(&self.env, &self.device, &params));
+                    self.socket(&socket).map(|socket| socket.send_with_str(result.to_text()));
                 }
                 // The core refuses services that are not offered, and the file API is called over HTTP.
                 Output::Service { .. } => {}

@@ -15,6 +15,7 @@ mod login;
 mod oauth;
 mod owner;
 mod pages;
+mod phone;
 mod registry;
 mod routes;
 mod runtime;

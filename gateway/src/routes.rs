@@ -48,6 +48,8 @@ impl Incoming<'_> {
             }
             ["api", "files", rest @ ..] => self.files_api(rest).await,
             ["files", rest @ ..] => self.files_page(rest).await,
+            ["phone", rest @ ..] => self.phone(rest),
+            ["handoff", device, ticket] => self.handoff(device, ticket).await,
             ["pair", _] => pages::show(200, pages::pairing_help()),
             ["style.css"] => pages::stylesheet(),
             [""] => json(200, &json!({"name": "browser-mcp-gateway", "mcp": "/mcp/{deviceId}"})),

@@ -69,6 +69,12 @@ pub enum RelayFrame {
     SessionEnded {
         session: String,
     },
+    /// Negotiated: a phone's encrypted message, for a handoff that the device got a [`HANDOFF_LINK`] for.
+    View {
+        id: String,
+        handoff: String,
+        data: String,
+    },
     /// Asks for the file that a ticket names. Only an original device issues tickets.
     DownloadStart {
         id: String,
@@ -131,6 +137,13 @@ pub enum DeviceFrame {
         data: String,
         last: bool,
     },
+    /// Negotiated: answers a [`RelayFrame::View`].
+    ViewReply {
+        id: String,
+        outcome: ViewOutcome,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        data: String,
+    },
     DownloadHead {
         id: String,
         status: u16,
@@ -174,6 +187,17 @@ pub enum CallState {
     Running,
     /// The call never arrived, or the device has restarted since.
     Unknown,
+}
+
+/// All that a relay learns of a phone's message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ViewOutcome {
+    Accepted,
+    /// A replay, or a phone that has yet to learn where the count stands.
+    Stale,
+    Unreadable,
+    Ended,
 }
 
 /// One JSON-RPC request or notification, with its `params` as the client wrote them.
@@ -305,6 +329,11 @@ pub fn reply_frames(id: &str, response: &Value, negotiated: bool) -> Vec<String>
 
 /// Listed among the services of a gateway that has a bucket. It is never called: the device uses `/api/files`.
 pub const FILE_API: &str = "files.http";
+
+/// A gateway's service: `{handoff, lifetimeMs}` gives the `{path}` at which a phone can reach that handoff.
+pub const HANDOFF_LINK: &str = "handoff.link";
+/// The longest that a handoff and its link may last.
+pub const MAX_HANDOFF_MS: u64 = 30 * 60_000;
 
 /// Whether `id` has the form of a file's id on a gateway.
 pub fn is_file_id(id: &str) -> bool {

@@ -189,12 +189,12 @@ test("files outlast a restart; without a bucket, or with the shared token, only 
   }
   const owner = await newOwner(await restart());
   const { id } = await owner.keep("kept");
-  assert.deepEqual((await owner.connect()).offer.services, ["files.http"]);
+  assert.deepEqual((await owner.connect()).offer.services, ["files.http", "handoff.link"]);
   assert.equal(await statusOf(`${started[0].url}/api/files`, basic("any", "shared")), 401);
 
   const bare = await restart({ withBucket: false });
   const device = bare.device(owner.id, owner.token);
-  assert.deepEqual([(await device.connect()).offer.services ?? [], await device.status()], [[], 200]);
+  assert.deepEqual([(await device.connect()).offer.services ?? [], await device.status()], [["handoff.link"], 200]);
   for (const path of ["/api/files", "/files"]) assert.equal(await statusOf(bare.url + path, owner.login), 503);
 
   assert.equal((await filesOf(owner, await restart()).api("GET", `/${id}`)).text, "kept");

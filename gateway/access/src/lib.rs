@@ -3,6 +3,7 @@
 pub mod account;
 pub mod callers;
 pub mod grant;
+pub mod handoff;
 pub mod oauth;
 pub mod throttle;
 pub mod token;

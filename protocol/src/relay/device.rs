@@ -45,6 +45,7 @@ impl Relay {
             DeviceFrame::Service { id, service, .. } => {
                 self.send(&RelayFrame::service_result(id, Err(format!("this relay does not offer {service}"))));
             }
+            DeviceFrame::ViewReply { id, outcome, data } => self.view_replied(&id, outcome, &data),
             DeviceFrame::Outcome { state: CallState::Running, .. } => {}
             DeviceFrame::Outcome { id, state: CallState::Unknown } => self.fail_sent(&id, Failure::Forgotten, now),
             DeviceFrame::Piece { id, index, data, last } => self.piece(id, index, &data, last, now),

@@ -48,6 +48,7 @@ impl Relay {
     /// An authenticated socket has opened. It replaces any other, which may be dead without the relay knowing.
     pub fn connect(&mut self, now: u64) -> SocketId {
         self.abort_downloads(|_, _| true, 503, "device offline");
+        self.abort_views(|_| true, 503, "device offline");
         self.close_socket(close::REPLACED, "another browser connected in this one's place");
         let socket = SocketId(self.random_id());
         self.set_link(Link::Joining { socket: socket.clone(), until: now + REGISTER_WITHIN_MS });
@@ -79,6 +80,7 @@ impl Relay {
             self.fail(call, Failure::Disconnected, now);
         }
         self.abort_downloads(|_, _| true, 503, "device offline");
+        self.abort_views(|_| true, 503, "device offline");
         self.close_streams(|_| true, now);
         self.close_socket(close::GOING_AWAY, "the relay is stopping");
         // Not stored: the next run should still wait for a device that was connected.
@@ -197,6 +199,7 @@ impl Relay {
     fn lose_link(&mut self, until: u64, now: u64) {
         self.set_link(Link::Away { until });
         self.abort_downloads(|_, _| true, 503, "device offline");
+        self.abort_views(|_| true, 503, "device offline");
         self.fail_calls_that_cannot_resume(now);
         self.tick(now);
     }

@@ -16,6 +16,7 @@ mod questions;
 mod record;
 mod session;
 mod sse;
+mod views;
 
 pub use config::{Config, Limits};
 
@@ -33,6 +34,7 @@ use session::Session;
 use sha2::{Digest, Sha256};
 use sse::Stream;
 use std::collections::{BTreeMap, VecDeque};
+use views::View;
 
 /// One HTTP request and its response.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -114,6 +116,7 @@ pub struct Relay {
     rounds: BTreeMap<ExchangeId, Round>,
     streams: BTreeMap<String, Stream>,
     downloads: BTreeMap<ExchangeId, Download>,
+    views: BTreeMap<String, View>,
     /// By serial number, which is the order of arrival.
     calls: BTreeMap<u64, Call>,
     /// Cancellations and ended sessions that the device must hear of when it returns.
@@ -143,6 +146,7 @@ impl Relay {
             rounds: BTreeMap::new(),
             streams: BTreeMap::new(),
             downloads: BTreeMap::new(),
+            views: BTreeMap::new(),
             calls: BTreeMap::new(),
             outbox: VecDeque::new(),
             outputs: VecDeque::new(),
@@ -166,6 +170,7 @@ impl Relay {
             .chain(self.rounds.values().map(|round| round.expires))
             .chain(self.streams.values().map(|stream| stream.ping_at))
             .chain(self.downloads.values().map(|download| download.deadline))
+            .chain(self.views.values().map(|view| view.deadline))
             .chain(self.link_deadline())
             .min()
     }
@@ -176,6 +181,7 @@ impl Relay {
         self.ping_exchanges(now);
         self.tend_streams(now);
         self.abort_downloads(|_, download| download.deadline <= now, 504, "timeout");
+        self.abort_views(|view| view.deadline <= now, 504, "timeout");
         if self.link_deadline().is_some_and(|deadline| deadline <= now) {
             self.link_timed_out(now);
         }
