@@ -54,7 +54,15 @@ impl Driver {
         let table = Table::new(&state);
         let relay = RefCell::new(Relay::new(config, random_seed()?, table.all()?, &sockets, now()));
         state.set_websocket_auto_response(&WebSocketRequestResponsePair::new(KEEPALIVE, KEEPALIVE_ACK)?);
-        Ok(Rc::new(Self { state, env: env.clone(), device: id.into(), table, relay, clients: RefCell::default(), timer: RefCell::default() }))
+        Ok(Rc::new(Self {
+            state,
+            env: env.clone(),
+            device: id.into(),
+            table,
+            relay,
+            clients: RefCell::default(),
+            timer: RefCell::default(),
+        }))
     }
 
     pub fn tag(socket: &WebSocket) -> Result<Tag> {
@@ -122,7 +130,8 @@ impl Driver {
                     self.socket(&socket).map(|socket| socket.close(Some(code), Some(reason)));
                 }
                 Output::Service { socket, id, service, params } if service == HANDOFF_LINK => {
-                    let result = RelayFrame::service_result(id, crate::phone::issue_link(&self.env, &self.device, &params));
+                    let result =
+                        RelayFrame::service_result(id, crate::phone::issue_link(&self.env, &self.device, &params));
                     self.socket(&socket).map(|socket| socket.send_with_str(result.to_text()));
                 }
                 // The core refuses services that are not offered, and the file API is called over HTTP.

@@ -6,7 +6,7 @@ import { until } from "./until.mjs";
 
 const KEY_CODES = { Backspace: 8, Tab: 9, Enter: 13, Escape: 27, " ": 32, ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40 };
 
-async function connect(url) {
+export async function connect(url) {
   const socket = new WebSocket(url);
   await once(socket, "open");
   const waiting = new Map();
@@ -34,7 +34,7 @@ async function connect(url) {
 }
 
 /** What a test can do on one page. Whatever takes a selector waits until that is visible. */
-function pageOn({ send, drop }, close) {
+export function pageOn({ send, drop }, close) {
   /** Runs a function in the page, with JSON arguments. */
   async function evaluate(run, ...args) {
     const expression = `(${run})(...${JSON.stringify(args)})`;

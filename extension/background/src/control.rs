@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use browser_mcp_engine::Engine;
 use browser_mcp_engine::host::Links;
+use browser_mcp_protocol::tunnel::HANDOFF_LINK;
 use futures::FutureExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -165,6 +166,12 @@ impl Control {
         let gateway = target(Kind::Gateway);
         self.engine.set_links(Links {
             relay_origins: Kind::ALL.into_iter().filter_map(target).map(|target| target.address.origin()).collect(),
+            gateway_origin: gateway.as_ref().map(|gateway| gateway.address.origin()),
+            gateway_carries_phone: self
+                .links
+                .borrow()
+                .get(&Kind::Gateway)
+                .is_some_and(|link| link.offers(HANDOFF_LINK)),
             has_token: gateway.is_some(),
             device_id: gateway.map(|gateway| gateway.device_id),
             gateway_connected: self.status(Kind::Gateway) == Some(Status::Connected),

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use browser_mcp_engine::Engine;
 use browser_mcp_engine::host::{Caller, FileAnswer, FileBody, Host, Relay};
+use browser_mcp_protocol::tunnel::ViewOutcome;
 use futures::channel::mpsc::UnboundedSender;
 use serde_json::Value;
 
@@ -46,6 +47,7 @@ pub trait Server {
     async fn serve(&self, request: Value, caller: Caller, relay: Rc<dyn Relay>) -> Option<Value>;
     fn catalogue(&self) -> Value;
     fn end_session(&self, caller_key: &str);
+    async fn view(&self, handoff: &str, data: &str) -> (ViewOutcome, String);
 }
 
 #[async_trait(?Send)]
@@ -60,6 +62,10 @@ impl Server for Rc<Engine> {
 
     fn end_session(&self, caller_key: &str) {
         Engine::end_session(self, caller_key);
+    }
+
+    async fn view(&self, handoff: &str, data: &str) -> (ViewOutcome, String) {
+        Engine::view(self, handoff, data).await
     }
 }
 

@@ -9,6 +9,7 @@ use crate::state::callers::CallerTabs;
 use crate::tab::Tab;
 use serde_json::json;
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 pub struct Call {
@@ -22,6 +23,8 @@ pub struct Call {
     pub stealth: bool,
     /// A ref among the arguments, which implies its tab.
     pub first_ref: Option<String>,
+    /// The tabs that it has meant to use.
+    pub touched: RefCell<BTreeSet<TabId>>,
     /// Whether input or a script may have reached the page.
     pub dispatched: Cell<bool>,
     /// The second block of the result.
@@ -45,6 +48,7 @@ impl Call {
             tab_id: None,
             stealth: false,
             first_ref: None,
+            touched: RefCell::default(),
             dispatched: Cell::default(),
             notes: RefCell::default(),
             secrets: RefCell::default(),
@@ -90,6 +94,8 @@ impl Call {
             Some(id) => self.browser.tab(id).await?,
             None => self.find_tab().await?,
         };
+        self.trail.refused_if(crate::handoff::check(&self.engine, info.id))?;
+        self.touched.borrow_mut().insert(info.id);
         if !info.incognito {
             self.trail.reached(&info.url);
         }

@@ -21,6 +21,7 @@ impl Engine {
     pub fn on_event(self: &Rc<Self>, name: &str, args: Vec<Value>) {
         let arg = |index: usize| args.get(index).unwrap_or(&Value::Null);
         let tab_at = |key: &str| number_at(arg(0), key).and_then(|id| self.known_tab(id));
+        crate::handoff::browser_event(self, name, &args);
         match name {
             "debugger.onEvent" => {
                 if let Some(tab) = tab_at("tabId") {

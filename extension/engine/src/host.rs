@@ -106,6 +106,9 @@ pub struct Links {
     pub has_token: bool,
     pub gateway_connected: bool,
     pub local_connected: bool,
+    pub gateway_origin: Option<String>,
+    /// Whether the connected gateway offers links for a handoff.
+    pub gateway_carries_phone: bool,
 }
 
 /// The browser events to pass to [`crate::Engine::on_event`], where the browser has them.

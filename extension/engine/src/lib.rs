@@ -7,6 +7,7 @@ mod call;
 mod driver;
 mod error;
 mod events;
+mod handoff;
 pub mod host;
 mod keys;
 mod owner;
@@ -80,6 +81,7 @@ impl Engine {
             futures::join!(engine.browser.call("runtime.getPlatformInfo", json!([])), engine.restore());
         futures::join!(engine.load_policies(), activity::restore(&engine), engine.draw_badge());
         engine.is_mac.set(platform.is_ok_and(|platform| matches!(browser::text_at(&platform, "/os"), "mac" | "ios")));
+        handoff::restore(&engine).await;
         engine
     }
 

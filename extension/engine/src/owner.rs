@@ -14,6 +14,8 @@ impl Engine {
 
             "policy" => crate::policy::owner(self, message).await,
 
+            "handoff" => crate::handoff::owner(self, message).await,
+
             "overview" => Ok(self.overview()),
             "stop" => {
                 self.stop().await;

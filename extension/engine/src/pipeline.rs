@@ -79,10 +79,10 @@ pub fn prepare(origin: &Origin, tool: &'static Tool, arguments: Value) -> Result
 
 pub async fn run(Step { tool, call, handler, intent }: Step) -> Output {
     let record = Record::begin(&call, tool.name);
-    let work = async {
+    let work = crate::handoff::guard(&call, async {
         gate::admit(&call, &intent).await?;
         handler(&call).await
-    };
+    });
     let work = async {
         match tool.name {
             name if WHILE_STOPPED.contains(&name) => work.await,

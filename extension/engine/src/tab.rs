@@ -33,6 +33,7 @@ pub struct Tab<'a> {
 impl<'a> Tab<'a> {
     pub fn new(call: &'a Call, info: TabInfo) -> Self {
         call.footing.tab.set(Some(info.id));
+        call.touched.borrow_mut().insert(info.id);
         Self {
             call,
             browser: &call.browser,

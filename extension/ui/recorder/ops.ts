@@ -7,6 +7,7 @@ const MAX_RUNNING = 4;
 const STOPPED = "the person stopped all agents";
 /** A download may be waiting on the person's choice of a folder. */
 const URL_LIFE_MS = 10 * 60_000;
+const PRIVATE = "the person had something private to do";
 
 type Mode = "tab" | "session" | "window" | "screen";
 
@@ -41,6 +42,8 @@ const starting = new Set<string>();
 let urlsAlive = 0;
 /** How often the person has pressed Stop. */
 let stops = 0;
+/** How often live recordings were ended, so that one whose picker was open then ends too. */
+let endings = 0;
 
 export const isBusy = (): boolean => recordings.size + starting.size + urlsAlive > 0;
 
@@ -92,7 +95,12 @@ async function filmTab(setup: Setup, { tab, jpeg, streamId }: Scene, hasSound: b
 }
 
 async function filmShared(setup: Setup, hasSound: boolean): Promise<Recording> {
+  const before = endings;
   const stream = await pick(setup.mode === "screen" ? "screen" : "window", setup.includeAudio);
+  if (endings !== before) {
+    stopStream(stream);
+    throw new Error(`Nothing was recorded, as ${PRIVATE}.`);
+  }
   const film = await filmOf(stream, hasSound).catch((error: unknown) => {
     stopStream(stream);
     throw error;
@@ -158,6 +166,14 @@ export const recorderOps = {
   endAll() {
     stops++;
     for (const { film } of recordings.values()) void film.end(STOPPED);
+  },
+
+  endLive({ tab }: { tab: number | null }) {
+    endings++;
+    for (const { setup, film, tab: filmed, hasLiveSound } of recordings.values()) {
+      const isShared = setup.mode === "window" || setup.mode === "screen";
+      if (isShared || (hasLiveSound && filmed === tab)) void film.end(PRIVATE);
+    }
   },
 
   async narrate({ owner, wav, volume }: Owned & { wav: string; volume: number }) {

@@ -43,7 +43,9 @@ impl Incoming<'_> {
             ["view.css"] => ("text/css", include_str!("view.css")),
             _ => return Err(Failure::not_found()),
         };
-        Ok(respond(http::Response { body: body.into(), ..http::Response::empty(200) }.with_header("content-type", kind))?)
+        Ok(respond(
+            http::Response { body: body.into(), ..http::Response::empty(200) }.with_header("content-type", kind),
+        )?)
     }
 
     pub async fn handoff(&mut self, device: &str, ticket: &str) -> Outcome {

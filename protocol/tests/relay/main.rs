@@ -9,3 +9,4 @@ mod requests;
 mod revisions;
 mod rig;
 mod simulation;
+mod views;

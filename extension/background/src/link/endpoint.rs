@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 
 use async_trait::async_trait;
 use browser_mcp_engine::host::{FileApi, Relay};
-use browser_mcp_protocol::tunnel::{CallState, DeviceFrame, FILE_API};
+use browser_mcp_protocol::tunnel::{CallState, DeviceFrame, FILE_API, HANDOFF_LINK};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use serde_json::Value;
@@ -66,6 +66,10 @@ impl Endpoint {
         self.tunnel.borrow().is_idle()
     }
 
+    pub fn offers(&self, service: &str) -> bool {
+        self.tunnel.borrow().offers(service)
+    }
+
     pub fn expire(&self) {
         self.tunnel.borrow_mut().expire(self.platform.host.now_ms());
     }
@@ -102,6 +106,14 @@ impl Endpoint {
                 if let Some(question) = self.questions.borrow_mut().remove(&question) {
                     let _ = question.waiter.send(response);
                 }
+            }
+            Step::View { id, handoff, data } => {
+                let endpoint = self.clone();
+                let answer = async move {
+                    let (outcome, data) = endpoint.platform.server.view(&handoff, &data).await;
+                    endpoint.send([DeviceFrame::ViewReply { id, outcome, data }.to_text()]);
+                };
+                self.platform.host.spawn(answer.boxed_local());
             }
             Step::Nothing => {}
         }
@@ -142,8 +154,9 @@ struct CallRelay {
 
 impl CallRelay {
     fn provider(&self, service: &str) -> Option<Rc<Endpoint>> {
-        let local = self.endpoint.platform.local_link.0.borrow().upgrade();
-        [self.endpoint.clone()].into_iter().chain(local).find(|endpoint| endpoint.tunnel.borrow().offers(service))
+        let platform = &self.endpoint.platform;
+        let lender = if service == HANDOFF_LINK { &platform.gateway_link } else { &platform.local_link };
+        [self.endpoint.clone()].into_iter().chain(lender.0.borrow().upgrade()).find(|endpoint| endpoint.offers(service))
     }
 }
 

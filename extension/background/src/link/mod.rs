@@ -146,6 +146,10 @@ impl Link {
         self.shared.status.get()
     }
 
+    pub fn offers(&self, service: &str) -> bool {
+        self.shared.endpoint.offers(service)
+    }
+
     pub fn wake(&self) {
         let _ = self.signals.unbounded_send(Signal::Wake);
     }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use browser_mcp_engine::host::{Caller, FileAnswer, FileBody, Host, Relay};
 use browser_mcp_protocol::Secret;
+use browser_mcp_protocol::tunnel::ViewOutcome;
 use futures::FutureExt;
 use futures::channel::mpsc::UnboundedSender;
 use futures::channel::oneshot;
@@ -213,6 +214,10 @@ impl Network for World {
 
 #[async_trait(?Send)]
 impl Server for World {
+    async fn view(&self, _: &str, _: &str) -> (ViewOutcome, String) {
+        (ViewOutcome::Ended, String::new())
+    }
+
     async fn serve(&self, request: Value, caller: Caller, relay: Rc<dyn Relay>) -> Option<Value> {
         let (reply, response) = oneshot::channel();
         let reply = request.get("id").map(|_| reply);

@@ -34,6 +34,11 @@ pub enum Step {
         question: String,
         response: Value,
     },
+    View {
+        id: String,
+        handoff: String,
+        data: String,
+    },
     Nothing,
 }
 
@@ -116,6 +121,7 @@ impl Tunnel {
             }
             RelayFrame::ServiceResult { id, result, error } => Step::ServiceResult(id, error.map_or(Ok(result), Err)),
             RelayFrame::Elicited { question, response, .. } => Step::Answer { question, response },
+            RelayFrame::View { id, handoff, data } => Step::View { id, handoff, data },
             RelayFrame::SessionEnded { session } => Step::EndSession(self.caller_key(&session)),
             _ => Step::Nothing,
         }

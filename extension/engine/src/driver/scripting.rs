@@ -45,6 +45,9 @@ pub async fn open_for_page(tab: &Tab<'_>, url: Option<String>) -> Result<()> {
     let Some(url) = url else { return Ok(()) };
     let url = tab.call.destination(&url)?;
     let opened = opening::open_tab(tab.call, url.as_str()).await?;
+    if crate::handoff::adopt_popup(&tab.call.engine, tab.id, opened.id) {
+        return Ok(());
+    }
     tab.state.happened(Happening::OpenedTab(opened.id));
     tab.call
         .note("The browser blocked the page's popup, so it was opened as a tab that cannot report back to the page.");
@@ -59,6 +62,9 @@ async fn capture_in_front(tab: &Tab<'_>, options: &Value) -> Result<Value> {
     let _turn = queue.turn().await;
     let window = browser.tab(tab.id).await?.window_id;
     let displaced = browser.active_tab_in(window).await.filter(|front| *front != tab.id);
+    if displaced.is_some_and(|front| crate::handoff::is_locked(&tab.call.engine, front)) {
+        refuse!("A screenshot would bring this tab in front of one that is handed over to the person.");
+    }
     let mut captured = Err(Error::refused("The tab did not stay in front long enough for a screenshot."));
     for _ in 0..CAPTURE_TRIES {
         let allowed_at = camera.borrow().last_used + CAPTURE_INTERVAL_MS;

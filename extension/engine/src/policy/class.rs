@@ -63,7 +63,7 @@ const ACTIONS: &[(&str, &[(Class, &str)])] = &[
         &[(Reads, "status"), (Adjusts, "stop session_stop"), (Changes, "start window screen session_start tab")],
     ),
     ("vault", &[(Reads, "status"), (Adjusts, "lock list get"), (Changes, "init unlock set delete fill")]),
-    ("handoff", &[(Reads, "status wait"), (Adjusts, "request start cancel")]),
+    ("handoff", &[(Reads, "status wait"), (Adjusts, "request")]),
 ];
 
 fn listed(tool: &str, action: Option<&str>) -> Option<Class> {

@@ -23,6 +23,8 @@ const OUTSIDE: &str = "on a site that the owner's policy does not allow";
 pub struct Footing {
     /// It is a part of another call, for which the owner has been asked already.
     pub is_part: Cell<bool>,
+    /// It is no agent's, but carries out what the owner does on a phone.
+    pub is_owners: Cell<bool>,
     /// The tab that it has taken in hand.
     pub tab: Cell<Option<TabId>>,
     /// The tab, and its origin, for which leave was given.
@@ -47,6 +49,9 @@ pub fn is_open_to_drivers(engine: &Engine, tab: &TabState, address: &str) -> boo
 
 impl Call {
     pub fn rules(&self) -> Result<Rc<Rules>> {
+        if self.footing.is_owners.get() {
+            return Ok(Rc::default());
+        }
         self.engine.policies().borrow_mut().rules(&subject_of(&self.caller))
     }
 

@@ -90,9 +90,14 @@ async fn extension(call: &Call, args: ExtensionArgs) -> Result<Output> {
             json!({"reconnecting": true})
         }
         ExtensionAction::Reload => {
+            // A reload forgets the locks.
+            crate::handoff::check_none_open(&call.engine, "Reloading the extension")?;
+            let engine = call.engine.clone();
             call.browser.spawn(async move {
                 browser.sleep(RELOAD_DELAY_MS).await;
-                browser.call("runtime.reload", json!([])).await.ok();
+                if !crate::handoff::any_open(&engine) {
+                    browser.call("runtime.reload", json!([])).await.ok();
+                }
             });
             json!({"reloading": true})
         }

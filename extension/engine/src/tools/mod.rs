@@ -11,6 +11,7 @@ mod execute;
 mod extract;
 mod files;
 mod forms;
+mod handoff;
 mod inspect;
 mod media;
 mod meta;
@@ -25,6 +26,7 @@ mod wait;
 
 pub use browser::store::script as stored_script;
 pub use capture::{Mask, passwords_in_addresses};
+pub use media::end_live_recordings;
 
 use crate::Engine;
 use crate::driver::cdp::{Command, Event};
@@ -104,6 +106,7 @@ pub const FAMILIES: &[Family] = &[
             upload::UPLOAD,
             dialog::DIALOG,
             execute::EXECUTE,
+            handoff::HANDOFF,
         ],
         observers: &[],
     },

@@ -24,11 +24,15 @@ pub const TABS: Tool = tool! {
 };
 
 /// A tab as results list it.
-pub fn listed(tab: &TabInfo) -> Object {
+pub fn listed(call: &Call, tab: &TabInfo) -> Object {
+    let (title, url) = match crate::handoff::is_locked(&call.engine, tab.id) {
+        true => ("(handed over)", ""),
+        false => (tab.title.as_str(), tab.url.as_str()),
+    };
     let fields = [
         ("id", json!(tab.id)),
-        ("title", json!(clip(&tab.title, 120))),
-        ("url", json!(clip(&tab.url, 300))),
+        ("title", json!(clip(title, 120))),
+        ("url", json!(clip(url, 300))),
         ("active", json!(tab.active)),
     ];
     fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
@@ -39,7 +43,7 @@ async fn tabs(call: &Call, args: TabsArgs) -> Result<Output> {
     Ok(Output::json(match args.action {
         TabsAction::List => {
             let entry = |tab: &TabInfo| {
-                let mut entry = listed(tab);
+                let mut entry = listed(call, tab);
                 entry.insert("windowId".into(), tab.window_id.into());
                 entry.extend(mine.contains(&tab.id).then(|| ("mine".into(), true.into())));
                 entry
@@ -53,8 +57,10 @@ async fn tabs(call: &Call, args: TabsArgs) -> Result<Output> {
         TabsAction::Activate => {
             required(call.tab_id, "tab_id")?;
             let tab = call.which_tab().await?;
+            // What the person is typing would land in this tab.
+            crate::handoff::check_none_open(&call.engine, "Bringing a tab to the front")?;
             call.browser.activate(tab.id).await?;
-            let entry = listed(&tab);
+            let entry = listed(call, &tab);
             json!({"activated": tab.id, "title": entry.get("title"), "url": entry.get("url")})
         }
         TabsAction::CloseMine => {
@@ -87,6 +93,7 @@ async fn close(call: &Call, _: NoArgs) -> Result<Output> {
 }
 
 async fn remove(call: &Call, info: TabInfo) -> Result<()> {
+    crate::handoff::check(&call.engine, info.id)?;
     let (browser, state) = (&call.browser, call.engine.tab_state(info.id));
     if browser.tabs(json!({})).await?.len() == 1 {
         browser.call("tabs.create", json!([{"url": crate::policy::BLANK}])).await?;

@@ -77,6 +77,7 @@ async fn set_up(engine: &Engine, tab: &TabState, session: Option<&str>) {
 
 pub async fn attach(engine: &Engine, tab: &TabState) -> Result<()> {
     let _turn = tab.attaching.turn().await;
+    crate::handoff::check(engine, tab.id)?;
     if tab.attached.get() {
         return Ok(());
     }
@@ -153,5 +154,7 @@ pub fn on_event(engine: &Rc<Engine>, tab: &Rc<TabState>, event: &Event) {
         "Input.dragIntercepted" => input::drag_began(tab, event.params),
         _ => script::follow_contexts(tab, event),
     }
-    tools::observers().for_each(|observer| observer.cdp_event(engine, tab, event));
+    if !crate::handoff::is_locked(engine, tab.id) {
+        tools::observers().for_each(|observer| observer.cdp_event(engine, tab, event));
+    }
 }

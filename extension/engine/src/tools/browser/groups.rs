@@ -61,6 +61,7 @@ async fn is_visible(call: &Call, id: &Value) -> Result<bool> {
 /// Checks every tab first, so that a wrong id moves none.
 async fn existing_tabs(call: &Call, ids: Option<&[TabId]>) -> Result<Vec<TabInfo>> {
     let ids = required(ids.filter(|ids| !ids.is_empty()), "tab_ids")?;
+    ids.iter().try_for_each(|id| crate::handoff::check(&call.engine, *id))?;
     let tabs = futures::future::try_join_all(ids.iter().map(|id| call.browser.tab(*id))).await?;
     tabs.iter().try_for_each(|tab| call.check_tab(tab)).map(|()| tabs)
 }
@@ -118,7 +119,7 @@ async fn groups(call: &Call, args: GroupsArgs) -> Result<Output> {
         GroupsAction::ListTabs => {
             let id = existing_group(call, args.group_id).await?;
             let tabs = call.visible_tabs(json!({"groupId": id})).await?;
-            json!({"group_id": id, "tabs": tabs.iter().map(listed).collect::<Vec<_>>()})
+            json!({"group_id": id, "tabs": tabs.iter().map(|tab| listed(call, tab)).collect::<Vec<_>>()})
         }
     }))
 }

@@ -2,6 +2,7 @@
 
 use super::guard::is_off_limits;
 use super::{fetch_list, first_of, given};
+use crate::handoff::hides_visit;
 use crate::tools::prelude::*;
 
 const MAX_PAGES: usize = 200;
@@ -47,11 +48,14 @@ async fn history(call: &Call, args: HistoryArgs) -> Result<Output> {
                 })
             };
             let open = found.iter().filter(|page| !is_off_limits(call, text_at(page, "/url")));
+            let open = open
+                .filter(|page| !hides_visit(&call.engine, text_at(page, "/url"), time_at(page, "lastVisitTime"), 0));
             json!({"history": first_of(call, open.take(args.max_results).map(entry).collect(), MAX_PAGES)})
         }
         HistoryAction::Visits => {
             let url = required(url, "url")?;
             let mut visits = fetch_list(call, "history.getVisits", json!([{"url": url}])).await?;
+            visits.retain(|visit| !hides_visit(&call.engine, &url, time_at(visit, "visitTime"), 0));
             visits.sort_by_key(|visit| std::cmp::Reverse(time_at(visit, "visitTime")));
             let entry = |visit: &Value| json!({"visit_time": time_at(visit, "visitTime"), "transition": visit.get("transition")});
             json!({"url": url, "visits": first_of(call, visits.iter().map(entry).collect(), MAX_VISITS)})

@@ -52,7 +52,8 @@ async fn window(call: &Call, args: WindowArgs) -> Result<Output> {
     Ok(Output::json(match args.action {
         WindowAction::List => {
             let entry = |window: &Window| {
-                let tabs: Vec<_> = window.tabs.iter().filter(|tab| call.may_list(tab)).map(listed).collect();
+                let tabs: Vec<_> =
+                    window.tabs.iter().filter(|tab| call.may_list(tab)).map(|tab| listed(call, tab)).collect();
                 (!tabs.is_empty())
                     .then(|| json!({"id": window.id, "focused": window.focused, "type": window.r#type, "tabs": tabs}))
             };
@@ -84,7 +85,8 @@ async fn first_load(call: &Call, id: TabId, url: &str) -> Result<()> {
 
 async fn create(call: &Call, url: Option<String>) -> Result<Value> {
     let url = url.map(|typed| call.destination(&typed)).transpose()?.filter(|url| url.as_str() != BLANK);
-    let in_front = call.browser.load(Area::Local, "launched").await?.unwrap_or(false);
+    let in_front =
+        call.browser.load(Area::Local, "launched").await?.unwrap_or(false) && !crate::handoff::any_open(&call.engine);
     call.dispatched.set(true);
     let created = call.browser.call("windows.create", json!([{"url": BLANK, "focused": in_front}])).await?;
     let Window { id, tabs, .. } = parse("windows.create", created)?;
@@ -103,7 +105,7 @@ async fn create(call: &Call, url: Option<String>) -> Result<Value> {
     }
     let info = call.browser.tab(tab).await?;
     call.check_tab(&info)?;
-    Ok(json!({"windowId": id, "tabId": tab, "url": listed(&info).get("url")}))
+    Ok(json!({"windowId": id, "tabId": tab, "url": listed(call, &info).get("url")}))
 }
 
 async fn close(call: &Call, id: i64) -> Result<Value> {
@@ -111,6 +113,7 @@ async fn close(call: &Call, id: i64) -> Result<Value> {
     let Some(window) = windows.iter().find(|window| window.id == id) else {
         refuse!("There is no window {id}. Use window action=list to see the open ones.")
     };
+    window.tabs.iter().try_for_each(|tab| crate::handoff::check(&call.engine, tab.id))?;
     if !window.tabs.iter().all(|tab| call.may_leave(tab)) {
         refuse!("Window {id} holds a tab that is outside what the owner's policy lets you use, so it stays open.");
     }
@@ -172,13 +175,20 @@ fn contents(session: &Value) -> [Option<Value>; 2] {
     [session.get("tab").map(page), window]
 }
 
+fn closed_in_handoff(call: &Call, session: &Value) -> bool {
+    // Chromium gives whole seconds, and Firefox milliseconds.
+    let time = session.get("lastModified").and_then(Value::as_f64).unwrap_or_default() as u64;
+    let (time, slack_ms) = if time < call.browser.now() / 100 { (time * 1000, 999) } else { (time, 0) };
+    crate::handoff::hides_visit(&call.engine, "", time, slack_ms)
+}
+
 async fn session(call: &Call, args: SessionArgs) -> Result<Output> {
     let mut closed = fetch_list(call, "sessions.getRecentlyClosed", json!([{"maxResults": MAX_SESSIONS}])).await?;
     let incognito = call.rules()?.incognito;
     let is_hidden = |tab: &Value| {
         is_off_limits(call, text_at(tab, "/url")) || (!incognito && tab.get("incognito") == Some(&Value::Bool(true)))
     };
-    closed.retain(|session| !tabs_in(session).any(is_hidden));
+    closed.retain(|session| !tabs_in(session).any(is_hidden) && !closed_in_handoff(call, session));
     if args.action == SessionAction::Recent {
         let entry = |session| {
             let [tab, window] = contents(session);
@@ -188,6 +198,7 @@ async fn session(call: &Call, args: SessionArgs) -> Result<Output> {
         let sessions = super::first_of(call, closed.iter().take(args.max_results).map(entry).collect(), MAX_SESSIONS);
         return Ok(Output::json(json!({"sessions": sessions})));
     }
+    crate::handoff::check_none_open(&call.engine, "Restoring a tab")?;
     let Some(latest) = closed.first() else { refuse!("There is no closed tab or window to restore.") };
     call.dispatched.set(true);
     let restored = call.browser.call("sessions.restore", json!([session_id(latest)])).await?;

@@ -6,6 +6,7 @@ use super::remote_object::{console_line, describe};
 use crate::Engine;
 use crate::browser::{Browser, FrameId};
 use crate::driver::cdp::{self, Command, Event};
+use crate::handoff::was_private;
 use crate::page::frames::FRAME_ANSWER_MS;
 use crate::page::types::DialogRecord;
 use crate::state::tab::TabState;
@@ -270,13 +271,12 @@ async fn console(call: &Call, args: ConsoleArgs) -> Result<Output> {
         args.types.is_empty() || args.types.iter().any(names)
     };
     let messages = &mut log.borrow_mut().messages;
-    let rows =
-        messages.items.iter().filter(|message| is_wanted(&message.kind) && message.source.is_open_to(call)).filter_map(
-            |message| {
-                let text = mask.passwords(&message.text);
-                filter.admits(&[&text]).then(|| json!({"type": message.kind, "text": text, "ts": message.ts}))
-            },
-        );
+    let is_open =
+        |message: &&Message| message.source.is_open_to(call) && !was_private(&call.engine, tab.id, message.ts);
+    let rows = messages.items.iter().filter(is_open).filter(|message| is_wanted(&message.kind)).filter_map(|message| {
+        let text = mask.passwords(&message.text);
+        filter.admits(&[&text]).then(|| json!({"type": message.kind, "text": text, "ts": message.ts}))
+    });
     let rows = newest(call, in_time_order(rows.collect()), MESSAGES_LISTED, messages.dropped);
     if args.clear {
         *messages = Ring::default();
@@ -311,7 +311,8 @@ async fn errors(call: &Call, args: ErrorsArgs) -> Result<Output> {
     }
     let (mask, filter) = (Mask::of(&tab).await, Filter::new(args.filter.as_deref()));
     let errors = &mut log.borrow_mut().errors;
-    let rows = errors.items.iter().filter(|error| error.source.is_open_to(call)).filter_map(|error| {
+    let is_open = |error: &&PageError| error.source.is_open_to(call) && !was_private(&call.engine, tab.id, error.ts);
+    let rows = errors.items.iter().filter(is_open).filter_map(|error| {
         let (text, url) = (mask.passwords(&error.text), clip(&mask.url(&error.url), 300));
         let row = || json!({"text": text, "url": url, "line": error.line, "column": error.column, "ts": error.ts});
         filter.admits(&[&text, &url]).then(row)

@@ -125,6 +125,11 @@ pub async fn closing_shot(engine: &Engine, tab: Option<TabId>) {
     }
 }
 
+/// Ends the recordings that would go on without the debugger: of a window or screen, or with this tab's sound.
+pub async fn end_live_recordings(engine: &Engine, tab: Option<TabId>) {
+    offscreen::ask_if_open::<Value>(engine, "endLive", &json!({"tab": tab})).await.ok();
+}
+
 /// Stops the screencasts that no recording needs.
 pub async fn tidy(engine: &Rc<Engine>) -> Vec<Recording> {
     let _turn = turn(engine).await;

@@ -10,6 +10,8 @@ pub mod presentation;
 mod record;
 mod speak;
 
+pub use camera::end_live_recordings;
+
 use super::Family;
 
 pub const FAMILY: Family = Family {

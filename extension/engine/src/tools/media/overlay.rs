@@ -105,6 +105,7 @@ impl Observer for Captions {
         let number = |key: &str| details.get(key).and_then(Value::as_i64);
         if let Some(tab) = number("tabId").and_then(|id| engine.known_tab(id))
             && number("frameId") == Some(TOP_FRAME)
+            && !crate::handoff::is_locked(engine, tab.id)
             && caption_request(&tab, engine.browser.now()).is_some()
             && engine.check_document(text_at(details, "/url")).is_ok()
         {

@@ -105,6 +105,7 @@ async fn start(call: &Call, mode: &str, args: &RecordArgs) -> Result<Value> {
     };
     let uses_picker = matches!(mode, "window" | "screen");
     let recording = if uses_picker {
+        crate::handoff::check_none_open(&call.engine, "Recording a window or screen")?;
         begin(Value::Null).await?
     } else {
         let tab = call.tab().await?;
