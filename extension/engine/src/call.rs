@@ -23,6 +23,8 @@ pub struct Call {
     pub stealth: bool,
     /// A ref among the arguments, which implies its tab.
     pub first_ref: Option<String>,
+    /// How the call could read back what the vault filled in.
+    pub risk: Option<crate::vault::Risk>,
     /// The tabs that it has meant to use.
     pub touched: RefCell<BTreeSet<TabId>>,
     /// Whether input or a script may have reached the page.
@@ -48,6 +50,7 @@ impl Call {
             tab_id: None,
             stealth: false,
             first_ref: None,
+            risk: None,
             touched: RefCell::default(),
             dispatched: Cell::default(),
             notes: RefCell::default(),

@@ -132,6 +132,7 @@ impl Engine {
         crate::approval::tab_closed(self, id);
         self.callers.borrow_mut().tab_closed(id);
         self.refs.borrow_mut().tab_closed(id);
+        crate::vault::tab_gone(self, id);
     }
 
     pub(crate) fn debugger_detached(&self, tab: &TabState) {

@@ -23,6 +23,7 @@ mod tab;
 mod text;
 mod tool;
 mod tools;
+mod vault;
 
 pub use tool::reference::{manual, support_table};
 
@@ -81,6 +82,7 @@ impl Engine {
             futures::join!(engine.browser.call("runtime.getPlatformInfo", json!([])), engine.restore());
         futures::join!(engine.load_policies(), activity::restore(&engine), engine.draw_badge());
         engine.is_mac.set(platform.is_ok_and(|platform| matches!(browser::text_at(&platform, "/os"), "mac" | "ios")));
+        vault::restore(&engine).await;
         handoff::restore(&engine).await;
         engine
     }

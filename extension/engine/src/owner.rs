@@ -26,6 +26,8 @@ impl Engine {
                 Ok(self.overview())
             }
 
+            "vault" => crate::vault::owner(self, message).await,
+
             _ => Err(format!("The extension has no part called {area:?}.")),
         }
     }

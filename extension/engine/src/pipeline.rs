@@ -71,6 +71,7 @@ pub fn prepare(origin: &Origin, tool: &'static Tool, arguments: Value) -> Result
     let mut call = Call::new(origin.clone());
     call.tab_id = take(&given, "tab_id", None)?;
     call.stealth = take(&given, "stealth", Some(false))?;
+    call.risk = crate::vault::Risk::of(tool.name, &given);
     let texts = ["ref", "from_ref", "to_ref", "scope"].iter().filter_map(|name| given.get(*name)?.as_str());
     call.first_ref = texts.filter(|text| number_in(text).is_some()).map(str::to_owned).next();
     call.trail.read_arguments(tool, &given);
@@ -107,6 +108,7 @@ pub async fn run(Step { tool, call, handler, intent }: Step) -> Output {
     if !notes.is_empty() {
         output.blocks.push(Block::Text(notes.join("\n")));
     }
+    output.texts().for_each(|text| *text = crate::vault::scrub(&call.engine, text));
     output.redact(&call.secrets.borrow());
     output.redact_parameters(&crate::tools::passwords_in_addresses(&call.engine));
     output.fit();

@@ -66,7 +66,8 @@ impl<'a> Tab<'a> {
         if (self.info.discarded || self.info.status == "unloaded") && !self.state.crashed.get() {
             self.revive().await?;
         }
-        self.choose_driver().await
+        self.choose_driver().await?;
+        crate::vault::check(self).await
     }
 
     pub async fn choose_driver(&self) -> Result<()> {

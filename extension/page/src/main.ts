@@ -6,6 +6,7 @@ import { OpError, refused, stale } from './errors';
 import { fenceOps } from './fence';
 import { identifyOps } from './identify';
 import { takeRefound } from './ids';
+import { loginOps } from './login/ops';
 import { overlayOps } from './overlay/ops';
 import type { Reply, Request } from './protocol';
 import { readOps } from './read/ops';
@@ -21,7 +22,7 @@ interface Runtime {
 }
 
 const scope = globalThis as { browserMcp?: Agent; browser?: { runtime?: Runtime }; chrome?: { runtime?: Runtime } };
-const ops = new Map<string, (args: never) => unknown>(Object.entries({ ...fenceOps, ...readOps, ...identifyOps, ...devtoolsOps, ...actOps, ...storageOps, ...overlayOps }));
+const ops = new Map<string, (args: never) => unknown>(Object.entries({ ...fenceOps, ...readOps, ...identifyOps, ...devtoolsOps, ...actOps, ...storageOps, ...loginOps, ...overlayOps }));
 const tokens = new WeakMap<Document, string>();
 
 /** A frame's first real document can inherit the window of its `about:blank`, so the token goes by document. */

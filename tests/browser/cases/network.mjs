@@ -185,7 +185,6 @@ function controlCases(test) {
     });
     assert.match(await t.fails("navigate", { url }), /asks for HTTP authentication.*auth action=provide/);
     await until(async () => (await t.ok("auth", { action: "status" })).json.realm === "Staff, only");
-    assert.match(await t.fails("auth", { action: "provide", vault_name: "work" }), /no vault/);
     assert.match(await t.fails("auth", { action: "provide", username: "zoe", password: "wrong" }), /rejected/);
     const { authenticated, via } = (await t.ok("auth", { action: "provide", username: "zoe", password: "open sesame" })).json;
     assert.deepEqual([authenticated, via], [true, "inline"]);

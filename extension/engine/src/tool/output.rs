@@ -43,7 +43,7 @@ impl Output {
         Self { is_error: true, ..Self::text(format!("ERROR: {}", error.message)) }
     }
 
-    fn texts(&mut self) -> impl DoubleEndedIterator<Item = &mut String> {
+    pub fn texts(&mut self) -> impl DoubleEndedIterator<Item = &mut String> {
         self.blocks.iter_mut().filter_map(|block| if let Block::Text(text) = block { Some(text) } else { None })
     }
 

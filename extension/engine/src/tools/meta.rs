@@ -90,6 +90,7 @@ async fn extension(call: &Call, args: ExtensionArgs) -> Result<Output> {
             json!({"reconnecting": true})
         }
         ExtensionAction::Reload => {
+            crate::vault::check_reload(call).await?;
             // A reload forgets the locks.
             crate::handoff::check_none_open(&call.engine, "Reloading the extension")?;
             let engine = call.engine.clone();
@@ -109,6 +110,8 @@ async fn extension_state(call: &Call) -> Result<Value> {
     let offscreen = call.browser.call("offscreen.hasDocument", json!([])).await.unwrap_or(Value::Bool(false));
     let links = call.engine.links.borrow().clone();
     let attached: Vec<_> = call.engine.tab_states().iter().filter(|tab| tab.attached.get()).map(|tab| tab.id).collect();
+    let vault =
+        crate::vault::Vault::of(&call.engine).status().await.unwrap_or_else(|error| json!({"error": error.message}));
     let offers = |api| call.browser.offers(api);
     Ok(json!({
         "version": manifest.get("version"),
@@ -120,7 +123,7 @@ async fn extension_state(call: &Call) -> Result<Value> {
         "debugger_attached_tabs": attached,
         "network_capture_tabs": attached,
         "ws_capture_tabs": attached,
-        "vault": null,
+        "vault": vault,
         "bridge": "service-worker",
         "capabilities": {"offscreen": offers("offscreen"), "debugger": offers("debugger"), "tab_capture": offers("tabCapture")},
         "links": {"gateway": links.gateway_connected, "local": links.local_connected},

@@ -13,6 +13,7 @@ mod files;
 mod forms;
 mod handoff;
 mod inspect;
+mod login;
 mod media;
 mod meta;
 mod navigation;
@@ -22,10 +23,11 @@ mod screenshot;
 mod tabs;
 mod typing;
 mod upload;
+mod vault;
 mod wait;
 
 pub use browser::store::script as stored_script;
-pub use capture::{Mask, passwords_in_addresses};
+pub use capture::{Mask, passwords_in_addresses, remember_password};
 pub use media::end_live_recordings;
 
 use crate::Engine;
@@ -110,6 +112,7 @@ pub const FAMILIES: &[Family] = &[
         ],
         observers: &[],
     },
+    Family { title: "Vault", tools: &[vault::VAULT], observers: &[] },
     browser::FAMILY,
     files::FAMILY,
     capture::FAMILY,

@@ -128,7 +128,7 @@ async fn enter(call: &Call, entry: &Entry, result: impl FnOnce(String) -> Value)
 }
 
 /// Keys go to the frame that the browser thinks has the focus, and a cross-site frame takes a moment to tell it.
-async fn await_focus(tab: &Tab<'_>, doc: &Doc) -> Result<()> {
+pub async fn await_focus(tab: &Tab<'_>, doc: &Doc) -> Result<()> {
     let patience = Patience::new(tab.browser, 2000);
     while tab.is_debugging() && doc.frame != TOP_FRAME && tab.focused().await?.0 != *doc {
         if !patience.pause().await {
@@ -191,7 +191,7 @@ async fn read_back(action: &mut Action<'_>, doc: &Doc, commit: bool) -> Result<(
     action.settle(false).await
 }
 
-async fn press_and_settle(action: &mut Action<'_>, key: &Key) -> Result<()> {
+pub async fn press_and_settle(action: &mut Action<'_>, key: &Key) -> Result<()> {
     let doc = action.start_watching(action.tab.approved_focus().await?.0.frame).await?;
     action.enter(&doc).await?;
     action.key(&doc, key).await?;

@@ -55,6 +55,12 @@ impl Host for Fake {
                 area.borrow_mut().extend(args[0].as_object().unwrap().clone());
                 Value::Null
             }
+            "storage.local.remove" | "storage.session.remove" => {
+                area.borrow_mut().retain(|key, _| {
+                    args[0] != *key && !args[0].as_array().is_some_and(|keys| keys.contains(&json!(key)))
+                });
+                Value::Null
+            }
             "tabs.get" => json!({"id": args[0], "url": "https://example.com/", "active": true}),
             "tabs.sendMessage" if args[0] == HUNG_TAB => futures::future::pending().await,
             "tabs.sendMessage" => {

@@ -32,6 +32,8 @@ const holdsPassword = perPass((el: HTMLInputElement | HTMLTextAreaElement): bool
   );
 });
 
+export const keepSecret = (el: Element): void => void passwordFields.add(el);
+
 export const isSecret = (el: Element): boolean => (isInput(el) || isTextArea(el)) && holdsPassword(el);
 
 // A disabled fieldset leaves its links and text alone, and `:disabled` covers its fields.

@@ -6,6 +6,7 @@ use super::sessions::debugged_tab;
 use super::traffic::{Traffic, header};
 use crate::browser::Patience;
 use crate::tools::prelude::*;
+use crate::vault::{self, Entry, Vault, origin_of};
 use futures::future::join_all;
 use url::Url;
 
@@ -36,8 +37,8 @@ pub const AUTH: Tool = tool! {
     details: "A page that challenges ends `navigate` with an error that says so. The first call also catches later challenges of frames, \
               images and fetches in that tab; until then those go to the browser's prompt. A page that challenged before the first call is \
               requested again to answer it, unless it came from a POST. `provide` waits up to 30 s for the server's verdict: rejected \
-              credentials are an error, and the challenge stays open. The browser remembers accepted ones until it quits. `vault_name` is \
-              refused, as there is no vault.",
+              credentials are an error, and the challenge stays open. The browser remembers accepted ones until it quits. `vault_name` \
+              names a vault entry of the challenging origin, in place of `username` and `password`.",
     effect: Acts, on: Tab, needs: ["debugger"], run: auth(AuthArgs),
 };
 
@@ -149,8 +150,28 @@ async fn answer(tab: &Tab<'_>, response: &Value, which: impl FnMut(&Held) -> boo
     join_all(answers).await.into_iter().collect()
 }
 
-async fn provide(tab: &Tab<'_>, username: &str, password: &str) -> Result<Value> {
+enum Credentials {
+    Inline(String, String),
+    Vault(String),
+}
+
+async fn from_vault(tab: &Tab<'_>, asked: &Held, name: &str) -> Result<(String, String)> {
+    let origin = origin_of(&asked.request.url)?;
+    if !asked.challenge.as_ref().is_some_and(|challenge| same_origin(&challenge.origin, &origin)) {
+        refuse!("It is a proxy that asks, so the credentials of {origin} were not sent.");
+    }
+    let entries = Vault::of(&tab.call.engine).entries().await?;
+    let entry = Entry::pick(&entries, &origin, Some(name))?;
+    vault::remember(tab, &entry.password).await?;
+    Ok((entry.username.clone(), entry.password.clone()))
+}
+
+async fn provide(tab: &Tab<'_>, credentials: Credentials) -> Result<Value> {
     let asked = catch(tab).await?;
+    let ((username, password), via) = match credentials {
+        Credentials::Inline(username, password) => ((username, password), "inline"),
+        Credentials::Vault(name) => (from_vault(tab, &asked, name.trim()).await?, "vault"),
+    };
     let response = json!({"response": "ProvideCredentials", "username": username, "password": password});
     answer(tab, &response, |held| held.request.id == asked.request.id).await?;
     let patience = Patience::new(tab.browser, SERVER_MS.min(tab.call.time_left().saturating_sub(2000)));
@@ -163,15 +184,15 @@ async fn provide(tab: &Tab<'_>, username: &str, password: &str) -> Result<Value>
     }
     answer(tab, &response, |held| held.challenge == asked.challenge).await.ok();
     fetch::let_load(tab).await;
-    Ok(json!({"tabId": tab.id, "authenticated": true, "url": shown(&asked.request.url), "via": "inline"}))
+    Ok(json!({"tabId": tab.id, "authenticated": true, "url": shown(&asked.request.url), "via": via}))
 }
 
 async fn auth(call: &Call, args: AuthArgs) -> Result<Output> {
-    if args.vault_name.is_some_and(|name| !name.trim().is_empty()) {
-        refuse!("This version has no vault, so `vault_name` cannot be used. Give `username` and `password`.");
-    }
-    let credentials = match args.action {
-        AuthAction::Provide => Some((required(args.username, "username")?, required(args.password, "password")?)),
+    let credentials = match (args.action, args.vault_name.filter(|name| !name.trim().is_empty())) {
+        (AuthAction::Provide, Some(name)) => Some(Credentials::Vault(name)),
+        (AuthAction::Provide, None) => {
+            Some(Credentials::Inline(required(args.username, "username")?, required(args.password, "password")?))
+        }
         _ => None,
     };
     let tab = debugged_tab(call).await?;
@@ -180,7 +201,7 @@ async fn auth(call: &Call, args: AuthArgs) -> Result<Output> {
         fetch::apply(&tab).await.inspect_err(|_| state.borrow_mut().answers_challenges = false)?;
     }
     Ok(Output::json(match credentials {
-        Some((username, password)) => provide(&tab, &username, &password).await?,
+        Some(credentials) => provide(&tab, credentials).await?,
         None if args.action == AuthAction::Status => status(&tab),
         None => {
             let asked = catch(&tab).await?;

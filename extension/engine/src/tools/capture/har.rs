@@ -181,7 +181,8 @@ async fn har(call: &Call, args: HarArgs) -> Result<Output> {
     }
     note_dropped(call, dropped);
     let count = entries.len();
-    let file = store::keep(call, "network.har", "application/json", archive(entries).to_string().as_bytes()).await?;
+    let text = crate::vault::scrub(&call.engine, &archive(entries).to_string());
+    let file = store::keep(call, "network.har", "application/json", text.as_bytes()).await?;
     let message = "Too large for a result, so it is in the file store. Use `filter` to get a few entries inline.";
     Ok(Output::json(
         json!({"count": count, "file_id": file.id, "filename": file.name, "size": file.size, "message": message}),

@@ -135,7 +135,7 @@ async fn resources(call: &Call, args: ResourcesArgs) -> Result<Output> {
 async fn deliver(call: &Call, resource: &Resource, url: &str, reply: &Value, mask: &Mask) -> Result<Output> {
     let given = reply.get("body").or_else(|| reply.get("content")).and_then(Value::as_str).unwrap_or_default();
     let is_binary = reply.get("base64Encoded").is_some_and(|flag| flag == true);
-    let content = if is_binary { given.to_owned() } else { mask.passwords(given) };
+    let content = if is_binary { given.to_owned() } else { crate::vault::scrub(&call.engine, &mask.passwords(given)) };
     let bytes = match is_binary {
         true => STANDARD
             .decode(given)
