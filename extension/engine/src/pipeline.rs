@@ -71,11 +71,12 @@ pub fn prepare(origin: &Origin, tool: &'static Tool, arguments: Value) -> Result
     let mut call = Call::new(origin.clone());
     call.tab_id = take(&given, "tab_id", None)?;
     call.stealth = take(&given, "stealth", Some(false))?;
-    call.risk = crate::vault::Risk::of(tool.name, &given);
     let texts = ["ref", "from_ref", "to_ref", "scope"].iter().filter_map(|name| given.get(*name)?.as_str());
     call.first_ref = texts.filter(|text| number_in(text).is_some()).map(str::to_owned).next();
     call.trail.read_arguments(tool, &given);
-    Ok(Step { tool, call, handler, intent: Intent::of(tool, given) })
+    let intent = Intent::of(tool, given);
+    call.risk = crate::vault::Risk::of(&intent);
+    Ok(Step { tool, call, handler, intent })
 }
 
 pub async fn run(Step { tool, call, handler, intent }: Step) -> Output {

@@ -12,7 +12,7 @@ mod reach;
 mod store;
 
 pub use address::{BLANK, check_document, destination, is_relay, is_this_machine};
-pub use class::Intent;
+pub use class::{Class, Intent};
 pub use cookies::hide_cookie_values;
 pub use owner::owner;
 pub use reach::{Footing, is_open_to_drivers, note_driver};

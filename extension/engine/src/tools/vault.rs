@@ -62,7 +62,7 @@ impl VaultArgs {
             None => origin_of(&call.which_tab().await?.url)
                 .map_err(|_| Error::refused("The tab shows no web page, so give `origin` or `url`."))?,
         };
-        call.engine.check_document(&origin)?;
+        call.destination(&origin)?;
         Ok(origin)
     }
 }
@@ -95,7 +95,7 @@ async fn list(call: &Call, vault: &Vault, origin: Option<String>) -> Result<Valu
     let entries = vault.entries().await?;
     let site = |entries: &[Entry]| {
         let site = &entries.first()?.origin;
-        let is_listed = origin.as_ref().is_none_or(|origin| origin == site) && call.engine.check_document(site).is_ok();
+        let is_listed = origin.as_ref().is_none_or(|origin| origin == site) && call.check_document(site).is_ok();
         is_listed.then(|| (site.clone(), entries.iter().map(|entry| entry.name.clone()).collect::<Value>()))
     };
     let sites: Object = entries.chunk_by(|one, next| one.origin == next.origin).filter_map(site).collect();

@@ -9,8 +9,9 @@ use crate::browser::{Area, TOP_FRAME, TabId};
 use crate::call::Call;
 use crate::error::{Error, Kind, Result, refuse};
 use crate::keys::{Key, Modifier};
+use crate::policy::{Class, Intent};
 use crate::tab::Tab;
-use crate::tool::args::{Object, take};
+use crate::tool::args::take;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::{collections::BTreeMap, rc::Rc};
@@ -62,8 +63,9 @@ pub enum Risk {
 }
 
 impl Risk {
-    pub fn of(tool: &str, given: &Object) -> Option<Self> {
-        let text = |name: &str| take::<String>(given, name, None).unwrap_or_default().trim().to_lowercase();
+    pub fn of(intent: &Intent) -> Option<Self> {
+        let given = &intent.arguments;
+        let text = |name: &str| intent.text(name).unwrap_or_default().to_lowercase();
         let tests_value = |name: &String| {
             let is_selector = name.ends_with("selector") || name.ends_with("ref") || name == "scope";
             let test = |part: &str| {
@@ -82,12 +84,10 @@ impl Risk {
                 }
             })
         };
-        match tool {
-            "execute" => Some(Self::Script),
-            // A made-up response can be a script.
-            "intercept" if !["status", "stop", "block", "fail", "continue"].contains(&text("action").as_str()) => {
-                Some(Self::Script)
-            }
+        match intent.tool.name {
+            _ if intent.class == Class::Scripts => Some(Self::Script),
+            // Altered headers can send the page to another script.
+            "intercept" if intent.action == "alter" => Some(Self::Script),
             "har" | "ws" => Some(Self::RequestBodies),
             "drag" => Some(Self::Copying),
             "press" if copies() => Some(Self::Copying),
@@ -253,7 +253,11 @@ mod tests {
             ("screenshot", json!({"selector": "[value$=a]"}), Some(Risk::ValueSelector)),
             ("click", json!({"selector": "button[name=value]"}), None),
         ] {
-            assert_eq!(Risk::of(tool, arguments.as_object().unwrap()), risk, "{tool} {arguments}");
+            assert_eq!(
+                Risk::of(&Intent::of(crate::tools::named(tool).unwrap(), arguments.as_object().unwrap().clone())),
+                risk,
+                "{tool} {arguments}"
+            );
         }
     }
 }
