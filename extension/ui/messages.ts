@@ -13,6 +13,7 @@ export interface LinkView {
 
 export interface Overview {
   stopped: boolean;
+  handedOver: boolean;
   /** How many requests wait for approval. */
   waiting: number;
   driver: "cdp" | "scripting";

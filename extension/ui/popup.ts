@@ -41,6 +41,7 @@ function showOverview(overview: Overview): void {
   // Not on Resume, or a key that is held down would undo the Stop.
   if (hadFocus) find(overview.stopped ? "#stopped" : "#stop").focus();
   find("#waiting").hidden = overview.waiting === 0;
+  find("#handed-over").hidden = !overview.handedOver;
   setText(find("#waiting-count"), overview.waiting === 1 ? "1 call needs" : `${overview.waiting} calls need`);
   setText(find("#offers"), `This browser offers ${overview.tools} tools${lacking ? ` and lacks ${lacking}` : ""}`);
   setText(find("#driver"), DRIVERS[overview.driver]);
@@ -96,6 +97,7 @@ find("nav").append(...Object.entries(PAGES).map(([name, href]) => make("a", { hr
 onClick("#stop", "stop");
 onClick("#resume", "resume");
 onClick("#review", "approval", { type: "show" });
+onClick("#take-over", "handoff", { type: "open" });
 find("#grant").addEventListener("click", () => void requestAccess());
 void showAccess();
 void showShortcut();

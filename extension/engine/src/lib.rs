@@ -114,6 +114,7 @@ impl Engine {
         json!({
             "stopped": self.stopped.get(),
             "waiting": approval::count(self),
+            "handedOver": handoff::any_open(self),
             "driver": if self.browser.offers("debugger") { "cdp" } else { "scripting" },
             "tools": offered,
             "missing": missing.into_iter().map(|(api, tools)| json!({"api": api, "tools": tools})).collect::<Vec<_>>(),

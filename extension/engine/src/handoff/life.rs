@@ -93,7 +93,7 @@ async fn take_up(engine: &Rc<Engine>, handoff: &Handoff) -> Result<()> {
     tools::end_live_recordings(engine, Some(handoff.tab)).await;
     strip(engine, &handoff.tabs).await;
     engine.browser.spawn(expire(engine.clone(), handoff.id.clone()));
-    show_page(engine).await
+    show_page(engine, false).await
 }
 
 /// Goes on from where the last service worker was stopped.
@@ -108,7 +108,7 @@ pub async fn restore(engine: &Rc<Engine>) {
             }
             strip(&engine, &handoff.tabs).await;
             if Desk::of(&engine).borrow().page.is_none() {
-                show_page(&engine).await.ok();
+                show_page(&engine, false).await.ok();
             }
             expire(engine, handoff.id).await;
         });
@@ -143,17 +143,19 @@ async fn strip(engine: &Engine, tabs: &[TabId]) {
     join_all(tabs.iter().copied().map(strip_one)).await;
 }
 
-async fn show_page(engine: &Engine) -> Result<()> {
+/// A page that is open already takes the focus only if the owner asked for it.
+pub async fn show_page(engine: &Engine, to_front: bool) -> Result<()> {
     let (browser, desk) = (&engine.browser, Desk::of(engine));
     let _turn = remote::turn(engine).await;
     let known = desk.borrow().page;
     if let Some(page) = known
         && let Ok(page) = browser.tab(page).await
     {
-        browser.call("windows.update", json!([page.window_id, {"drawAttention": true}])).await.ok();
+        let change = if to_front { json!({"focused": true}) } else { json!({"drawAttention": true}) };
+        browser.call("windows.update", json!([page.window_id, change])).await.ok();
         return Ok(());
     }
-    let url = browser.call("runtime.getURL", json!(["handoff.html"])).await?;
+    let url = "/handoff.html";
     let window = json!([{"url": url, "type": "popup", "width": 440, "height": 520}]);
     let page = match browser.call("windows.create", window).await {
         Ok(window) => window.pointer("/tabs/0/id").and_then(Value::as_i64),

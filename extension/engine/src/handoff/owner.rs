@@ -12,6 +12,7 @@ use std::rc::Rc;
 #[serde(tag = "type", rename_all = "lowercase")]
 enum Message {
     List,
+    Open,
     Show { id: String },
     Done { id: String },
     Cancel { id: String },
@@ -28,6 +29,7 @@ pub async fn owner(engine: &Rc<Engine>, message: Value) -> std::result::Result<V
 async fn obey(engine: &Rc<Engine>, message: Message) -> Result<Value> {
     match message {
         Message::List => {}
+        Message::Open => life::show_page(engine, true).await?,
         Message::Show { id } => show(engine, &id).await?,
         Message::Done { id } => life::end(engine, &id, Ending::Done).await?,
         Message::Cancel { id } => life::end(engine, &id, Ending::Cancelled).await?,

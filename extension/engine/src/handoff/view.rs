@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use std::rc::Rc;
 
 /// A look is answered when the picture differs from the phone's, or after this long.
-const LOOK_MS: u64 = 4000;
+const LOOK_MS: u64 = 2500;
 const BETWEEN_PICTURES_MS: u64 = 120;
 
 #[derive(Deserialize)]

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod browser;
+mod handoff;
 
 use browser::{Browser, HUNG_TAB};
 use serde_json::{Value, json};
