@@ -81,10 +81,12 @@ pub fn prepare(origin: &Origin, tool: &'static Tool, arguments: Value) -> Result
 
 pub async fn run(Step { tool, call, handler, intent }: Step) -> Output {
     let record = Record::begin(&call, tool.name);
-    let work = crate::handoff::guard(&call, async {
+    // Boxed, as each wrapper below holds it twice over, which would overflow the stack of an unoptimised build.
+    let work = Box::pin(async {
         gate::admit(&call, &intent).await?;
         handler(&call).await
     });
+    let work = crate::handoff::guard(&call, work);
     let work = async {
         match tool.name {
             name if WHILE_STOPPED.contains(&name) => work.await,

@@ -9,7 +9,7 @@ const PAGE = `<title>Front door</title><body style="background: #f00"><button on
 const ON_THE_TAB = {
   snapshot: {},
   screenshot: {},
-  extract: {},
+  extract: { mode: "text" },
   pdf: {},
   console: {},
   errors: {},

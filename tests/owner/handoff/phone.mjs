@@ -18,7 +18,7 @@ const signIn = (popup) => `<style>
     let presses = 0;
     addEventListener("scroll", () => report("scrolled", scrollY > 0));
   </script>`;
-const POPUP = `<body style="margin: 0; background: #f00"><div style="height: 100vh" onclick="report('allowed'); setTimeout(close)"></div>`;
+const POPUP = `<body style="margin: 0; background: #f00"><div style="height: 100vh" onclick="report('allowed'); setTimeout(() => window.close())"></div>`;
 const [FIELD, PRESS, PROVIDER] = [[0.5, 0.25], [0.3, 0.5], [0.7, 0.5]];
 const [RED, GREEN, BLUE] = [[255, 0, 0], [0, 255, 0], [0, 0, 255]];
 

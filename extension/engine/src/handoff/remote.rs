@@ -8,13 +8,14 @@ use crate::browser::{TOP_FRAME, TabId, parse, text_at};
 use crate::call::Call;
 use crate::driver::cdp::{self, Cdp};
 use crate::driver::image::jpeg_size;
-use crate::driver::scripting::Scripting;
+use crate::driver::scripting::{Scripting, open_for_page};
 use crate::driver::{Button, Driver, MouseStep, Shot};
 use crate::error::{Error, Kind, Result, refuse};
 use crate::host::{Caller, Relay};
 use crate::keys::Key;
-use crate::page::types::{Doc, Point, Rect};
+use crate::page::types::{Doc, Point, Rect, Settled};
 use crate::pipeline::Origin;
+use crate::state::tab::Watch;
 use crate::sync::{Queue, Turn};
 use crate::tab::{ANSWER_MS, Tab};
 use crate::text::clip;
@@ -29,6 +30,8 @@ const MAX_SIDE: f64 = 1600.0;
 const QUALITY: u8 = 60;
 /// A picture that a navigation has made pointless may never come.
 const PICTURE_MS: u64 = 5000;
+/// How long after an imitated tap a page may still open a popup.
+const POPUP_MS: u64 = 300;
 
 /// Places and distances are fractions of the picture.
 #[derive(Deserialize)]
@@ -216,7 +219,7 @@ async fn in_pixels<const N: usize>(tab: &Tab<'_>, fractions: [Point; N]) -> Resu
 async fn tap(tab: &Tab<'_>, place: Point) -> Result<()> {
     let [at] = in_pixels(tab, [place]).await?;
     if !tab.state.attached.get() {
-        return Scripting.mouse(tab, &tab.spot_at(at).await?, &MouseStep::click(Button::Left, 1)).await;
+        return imitate_tap(tab, at).await;
     }
     let steps = [("mouseMoved", "none", 0), ("mousePressed", "left", 1), ("mouseReleased", "left", 0)];
     let sent = steps.map(|(kind, button, buttons)| {
@@ -229,6 +232,17 @@ async fn tap(tab: &Tab<'_>, place: Point) -> Result<()> {
         .into_iter()
         .find(Result::is_ok)
         .map_or_else(|| refuse!("The tap did not reach the page."), |_| Ok(()))
+}
+
+/// The browser blocks a popup that imitated input sets off. Under a watch the page script tells of it instead.
+async fn imitate_tap(tab: &Tab<'_>, at: Point) -> Result<()> {
+    let (spot, last_watch) = (tab.spot_at(at).await?, &tab.call.engine.last_watch);
+    last_watch.set(last_watch.get() + 1);
+    tab.watch.replace(Watch { number: last_watch.get(), frames: [spot.doc.frame].into() });
+    Scripting.mouse(tab, &spot, &MouseStep::click(Button::Left, 1)).await?;
+    tab.browser.sleep(POPUP_MS).await;
+    let settled = tab.ask_in::<Settled>(&spot.doc, "settle", json!({"final": true, "recheck": false})).await;
+    open_for_page(tab, settled.unwrap_or_default().opens).await
 }
 
 async fn scroll(tab: &Tab<'_>, place: Point, distance: Point) -> Result<()> {
