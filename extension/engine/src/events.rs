@@ -44,7 +44,10 @@ impl Engine {
                 arg(1).as_i64().zip(arg(0).as_i64()).into_iter().for_each(|(old, new)| self.tab_replaced(old, new))
             }
             "webNavigation.onCreatedNavigationTarget" => {
-                self.tab_opened(tab_at("sourceTabId"), number_at(arg(0), "tabId"))
+                let id = number_at(arg(0), "tabId");
+                id.into_iter()
+                    .for_each(|id| drop(self.tab_state(id).opened_for.replace(text_at(arg(0), "/url").into())));
+                self.tab_opened(tab_at("sourceTabId"), id)
             }
             // The opener is also set on tabs that the person opens, so it counts only during an action.
             "tabs.onCreated" if !self.browser.offers("webNavigation.onCreatedNavigationTarget") => {

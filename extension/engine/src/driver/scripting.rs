@@ -48,6 +48,7 @@ pub async fn open_for_page(tab: &Tab<'_>, url: Option<String>) -> Result<()> {
     if crate::handoff::adopt_popup(&tab.call.engine, tab.id, opened.id) {
         return Ok(());
     }
+    tab.call.engine.tab_state(opened.id).opened_for.replace(url.into());
     tab.state.happened(Happening::OpenedTab(opened.id));
     tab.call
         .note("The browser blocked the page's popup, so it was opened as a tab that cannot report back to the page.");

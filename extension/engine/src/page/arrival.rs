@@ -20,6 +20,7 @@ const CHECK_MS: u64 = 150;
 const DOWNLOAD_MS: u64 = 3000;
 /// The same for `navigate`, which would otherwise report a failure. A busy Firefox takes seconds to list one.
 const ASKED_DOWNLOAD_MS: u64 = 8000;
+const STILL_LOADING: &str = "The page is still loading, and can be used meanwhile.";
 
 /// Where a tab's counters stood before something was done to it.
 #[derive(Clone, Debug)]
@@ -82,7 +83,7 @@ impl Tab<'_> {
                 return Ok(arrival);
             }
             let parsed = self.state.navigation.borrow().starts;
-            self.wait_for_content(mark).await;
+            self.wait_for_content(mark, wanted).await;
             // A page may redirect as it loads, but one that does so for ever is taken as it is.
             let redirected = self.state.navigation.borrow().starts > parsed;
             if !redirected || self.browser.now().saturating_sub(began) > PARSE_MS {
@@ -101,7 +102,8 @@ impl Tab<'_> {
                 return Err(obstacle);
             }
             let now = self.state.navigation.borrow().clone();
-            if seen.replace(now.phase.clone()).as_ref() != Some(&now.phase) {
+            let stage = (now.phase.clone(), now.commits);
+            if seen.replace(stage.clone()) != Some(stage) {
                 (since, is_still) = (whole.elapsed(), false);
             }
             let in_phase = whole.elapsed() - since.min(whole.elapsed());
@@ -127,13 +129,13 @@ impl Tab<'_> {
                 Phase::Parsed if in_phase < wanted.load_ms => {}
                 Phase::Committed if in_phase < PARSE_MS => {}
                 Phase::Parsed | Phase::Committed => {
-                    self.call.note("The page is still loading, and can be used meanwhile.");
+                    self.call.note(STILL_LOADING);
                     return Ok(Arrival::NewDocument);
                 }
             }
             if whole.is_spent() {
                 if committed {
-                    self.call.note("The page is still loading.");
+                    self.call.note(STILL_LOADING);
                     return Ok(Arrival::NewDocument);
                 }
                 self.state.unresponsive.set(true);
@@ -167,7 +169,7 @@ impl Tab<'_> {
         Error::refused(format!("Navigation to {} failed: {cause} (tab_id {}).", clip(url, 200), self.id))
     }
 
-    async fn wait_for_content(&self, mark: &Mark) {
+    async fn wait_for_content(&self, mark: &Mark, wanted: &Wanted<'_>) {
         let patience = Patience::new(self.browser, CONTENT_MS);
         let starts = self.state.navigation.borrow().starts;
         loop {
@@ -176,6 +178,10 @@ impl Tab<'_> {
             if self.state.requests.borrow().open_since(mark.requests).is_none() || patience.is_spent() {
                 if let Some(status) = state.status.filter(|status| *status >= 400) {
                     self.call.note(format!("The server answered with HTTP status {status}."));
+                }
+                // The page knows better than the browser's events, which may be those of the document before.
+                if wanted.load_ms > 0 && state.ready_state != "complete" {
+                    self.call.note(STILL_LOADING);
                 }
                 return;
             }

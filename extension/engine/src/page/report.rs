@@ -5,6 +5,7 @@ use super::outline::Reading;
 use super::types::{DialogRecord, Doc, Line, LineKind, Settled};
 use crate::browser::{FrameId, Patience, TOP_FRAME, TabId};
 use crate::error::Result;
+use crate::policy::BLANK;
 use crate::state::tab::Happening;
 use crate::tab::Tab;
 use crate::text::window::{Cost, Start};
@@ -259,12 +260,12 @@ impl Tab<'_> {
         }
         let patience = Patience::new(self.browser, 2000);
         while let Ok(info) = self.browser.tab(id).await {
-            let has_arrived = !info.url.is_empty() && !info.is_loading();
-            if has_arrived || !patience.pause().await {
-                let heading_for = self.call.engine.tab_state(id).navigation.borrow().url.clone();
-                let is_listed = self.call.may_list(&info);
-                let url = if has_arrived || heading_for.is_empty() { info.url } else { heading_for };
-                if !is_listed || !self.call.may_see(&url) {
+            let state = self.call.engine.tab_state(id);
+            let addresses =
+                [info.url.clone(), state.navigation.borrow().url.clone(), state.opened_for.borrow().clone()];
+            let url = addresses.into_iter().find(|url| !url.is_empty() && url != BLANK).unwrap_or_else(|| BLANK.into());
+            if (url == info.url && !info.is_loading()) || !patience.pause().await {
+                if !self.call.may_list(&info) || !self.call.may_see(&url) {
                     return self.call.note("A new tab opened on a site that the owner's policy does not allow.");
                 }
                 return self

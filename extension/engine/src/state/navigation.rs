@@ -1,5 +1,7 @@
 //! A tab's top-level navigation, followed through `webNavigation` events.
 
+use crate::policy::BLANK;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
     Started,
@@ -60,6 +62,8 @@ impl Navigation {
             ("onCommitted", _) => {
                 (self.commits, self.phase, self.url) = (self.commits + 1, Phase::Committed, url.into())
             }
+            // In Firefox, the blank document of a new tab may finish after the next one has come.
+            ("onDOMContentLoaded" | "onCompleted", _) if url == BLANK && self.url != BLANK => {}
             ("onDOMContentLoaded", Phase::Committed) => self.phase = Phase::Parsed,
             ("onCompleted", Phase::Committed | Phase::Parsed) => self.phase = Phase::Loaded,
             ("onErrorOccurred", Phase::Started) if error.contains("ABORTED") => self.phase = Phase::Aborted,
@@ -93,6 +97,7 @@ mod tests {
         assert_eq!(after(&[start, ("onCompleted", "http://a/", "")]), Phase::Started);
         let aborted = ("onErrorOccurred", "http://a/", "net::ERR_ABORTED");
         assert_eq!(after(&[start, aborted, ("onCommitted", "http://b/", "")]), Phase::Committed);
+        assert_eq!(after(&[start, ("onCommitted", "http://b/", ""), ("onCompleted", BLANK, "")]), Phase::Committed);
     }
 
     #[test]

@@ -72,6 +72,8 @@ pub struct TabState {
     pub navigation: RefCell<Navigation>,
     /// Where `navigate` is taking the tab. Firefox may tell of a download before the navigation that began it.
     pub asked_for: RefCell<String>,
+    /// The address that a page opened this tab for. Firefox shows a finished blank page on the way there.
+    pub opened_for: RefCell<String>,
     pub requests: RefCell<Requests>,
     /// How many actions and navigations are under way.
     pub acting: Cell<u32>,

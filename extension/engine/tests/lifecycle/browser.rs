@@ -23,6 +23,8 @@ pub struct Fake {
     pub session: RefCell<Map<String, Value>>,
     /// The token of the document in the first tab.
     pub doc: Cell<&'static str>,
+    /// The debugger attaches, and is put out at once.
+    pub is_put_out: Cell<bool>,
 }
 
 #[async_trait(?Send)]
@@ -62,6 +64,7 @@ impl Host for Fake {
                 Value::Null
             }
             "tabs.get" => json!({"id": args[0], "url": "https://example.com/", "active": true}),
+            "debugger.sendCommand" if self.is_put_out.get() => return Err("Debugger is not attached".into()),
             "tabs.sendMessage" if args[0] == HUNG_TAB => futures::future::pending().await,
             "tabs.sendMessage" => {
                 let ok = json!({"lines": [{"kind": "control", "role": "button", "text": "Go", "id": 1}], "total": 1});
@@ -94,9 +97,17 @@ pub struct Browser {
 impl Browser {
     pub fn start() -> Self {
         let mut pool = LocalPool::new();
-        let (now, timers, calls, local, session) = Default::default();
-        let host =
-            Rc::new(Fake { spawner: pool.spawner(), now, timers, calls, local, session, doc: Cell::new("first") });
+        let (now, timers, calls, local, session, is_put_out) = Default::default();
+        let host = Rc::new(Fake {
+            spawner: pool.spawner(),
+            now,
+            timers,
+            calls,
+            local,
+            session,
+            is_put_out,
+            doc: Cell::new("first"),
+        });
         let engine = pool.run_until(Engine::start(host.clone()));
         Self { pool, host, engine }
     }

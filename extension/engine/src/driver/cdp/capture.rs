@@ -13,7 +13,8 @@ pub async fn screenshot(tab: &Tab<'_>, shot: &Shot<'_>) -> Result<String> {
     let (area, page) = (shot.area, shot.page);
     let mut params =
         json!({"format": "jpeg", "quality": shot.quality, "captureBeyondViewport": !shot.is_within_viewport()});
-    let is_as_drawn = !super::view::may_be_zoomed(&tab.state)
+    let may_be_zoomed = super::view::may_be_zoomed(&tab.state);
+    let is_as_drawn = !may_be_zoomed
         && page.zoomed.is_none()
         && (area.width, area.height, shot.scale) == (page.viewport.width, page.viewport.height, page.pixel_ratio);
     if let (Some(params), false) = (params.as_object_mut(), is_as_drawn) {
@@ -36,8 +37,10 @@ pub async fn screenshot(tab: &Tab<'_>, shot: &Shot<'_>) -> Result<String> {
             .await?;
     }
     let mut captured = tab.cdp("Page.captureScreenshot", params.clone()).await;
-    // Past the viewport the browser resizes the page for a moment, and when it is busy it may picture the old size.
-    let second_looks = if shot.is_within_viewport() { 0 } else { SECOND_LOOKS };
+    // For a picture larger than the window, the browser enlarges the page for a moment. Now and then it is too quick,
+    // and fills the picture with copies of the window.
+    let may_outgrow_window = !shot.is_within_viewport() || may_be_zoomed || shot.scale > page.pixel_ratio;
+    let second_looks = if may_outgrow_window { SECOND_LOOKS } else { 0 };
     for _ in 0..second_looks {
         let earlier = std::mem::replace(&mut captured, tab.cdp("Page.captureScreenshot", params.clone()).await);
         if earlier == captured || captured.is_err() {

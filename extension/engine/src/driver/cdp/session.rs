@@ -52,7 +52,8 @@ pub async fn send(browser: &Browser, tab: TabId, session: Option<&str>, method: 
     })
 }
 
-async fn set_up(engine: &Engine, tab: &TabState, session: Option<&str>) {
+/// Fails if the debugger has been put out again.
+async fn set_up(engine: &Engine, tab: &TabState, session: Option<&str>) -> Result<()> {
     let frames =
         json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": "iframe"}]});
     let mut commands: Vec<Command> = vec![
@@ -70,8 +71,18 @@ async fn set_up(engine: &Engine, tab: &TabState, session: Option<&str>) {
     commands.extend(session.map(|_| ("Runtime.runIfWaitingForDebugger", json!({}))));
     let sent =
         join_all(commands.into_iter().map(|(method, params)| send(&engine.browser, tab.id, session, method, params)));
-    if engine.browser.within(SET_UP_MS, sent).await.is_none() && session.is_none() {
+    let answers = engine.browser.within(SET_UP_MS, sent).await;
+    if answers.is_none() && session.is_none() {
         tab.unresponsive.set(true);
+    }
+    let mut errors = answers.into_iter().flatten().filter_map(Result::err);
+    errors.find(|error| error.kind == Kind::Detached).map_or(Ok(()), Err)
+}
+
+fn refusal(error: Error) -> Error {
+    match error.message.contains("different extension") {
+        true => Error::refused("another extension has a frame in this tab"),
+        false => error.reword(str::to_owned),
     }
 }
 
@@ -88,13 +99,10 @@ pub async fn attach(engine: &Engine, tab: &TabState) -> Result<()> {
         engine.browser.call("debugger.detach", json!([{"tabId": tab.id}])).await.ok();
         attached = attach().await;
     }
-    attached.map_err(|error| match error.message.contains("different extension") {
-        true => Error::refused("another extension has a frame in this tab"),
-        false => error.reword(str::to_owned),
-    })?;
+    attached.map_err(refusal)?;
     tab.attached.set(true);
-    set_up(engine, tab, None).await;
-    Ok(())
+    // The news that the debugger was put out can overtake the news that it was let in.
+    set_up(engine, tab, None).await.inspect_err(|_| engine.debugger_detached(tab)).map_err(refusal)
 }
 
 pub async fn detach(engine: &Engine, tab: &TabState) {
@@ -111,7 +119,7 @@ pub fn on_event(engine: &Rc<Engine>, tab: &Rc<TabState>, event: &Event) {
         "Target.attachedToTarget" => {
             let (engine, tab, child) = (engine.clone(), tab.clone(), text("/sessionId").to_owned());
             tab.debugger_slots.get::<Children>().borrow_mut().0.push(child.clone());
-            engine.browser.clone().spawn(async move { set_up(&engine, &tab, Some(&child)).await });
+            engine.browser.clone().spawn(async move { drop(set_up(&engine, &tab, Some(&child)).await) });
         }
         "Target.detachedFromTarget" => {
             tab.debugger_slots.get::<Children>().borrow_mut().0.retain(|child| child != text("/sessionId"));
