@@ -1,7 +1,7 @@
 // A browser as a person has it: with a window, its usual throttling, another extension, and a tab of theirs in front.
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
-import { devtoolsOf } from "../support/devtools.mjs";
+import { POLL_MS, devtoolsOf } from "../support/devtools.mjs";
 import { refIn, startScene } from "../support/scene.mjs";
 import { testsOn } from "./suite.mjs";
 
@@ -102,7 +102,7 @@ test("refs and the caller's tab outlive the service worker", async (t, { send, s
   await t.until(async () => {
     // Any navigation wakes it sooner than its alarm would.
     await send(({ url }) => url === "about:blank", "Page.reload");
-    return !(await t.call("status")).isError && (await inWorker("globalThis.isOld !== true"));
+    return !(await t.call("status")).isError && (await inWorker("globalThis.isOld !== true", POLL_MS));
   }, "a new worker", { timeout: 120_000 });
   assert.equal((await t.ok("status")).json.tab_id, tab);
   const { text } = await t.ok("click", { ref });

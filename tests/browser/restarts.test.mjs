@@ -1,10 +1,9 @@
 // What needs a person at the browser, or would disturb other tests: restarts, a lost link, a click on a notification.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { on, once } from "node:events";
-import { WebSocket } from "ws";
 import { start } from "../gateway/support.mjs";
 import { connect } from "../support/client.mjs";
+import { POLL_MS, devtoolsOf, evaluate } from "../support/devtools.mjs";
 import { attachment, sha256, storedBytes } from "../support/files.mjs";
 import { until } from "../support/until.mjs";
 import { testsOn } from "./suite.mjs";
@@ -15,30 +14,7 @@ const devtools = async (t, path, method) => (await fetch(`${t.stack.devtoolsUrl}
 const targets = async (t) => JSON.parse(await devtools(t, "list"));
 const worker = (t) => until(async () => (await targets(t)).find(({ url }) => url.endsWith("/background.js")), "the service worker");
 
-/** A worker that stops may neither answer nor close its socket, hence the limit. */
-async function command(target, method, params, limit) {
-  const [socket, signal] = [new WebSocket(target.webSocketDebuggerUrl), AbortSignal.timeout(limit)];
-  try {
-    await once(socket, "open", { signal });
-    socket.send(JSON.stringify({ id: 1, method, params }));
-    for await (const [text] of on(socket, "message", { signal, close: ["close"] })) {
-      if (JSON.parse(text).id === 1) return JSON.parse(text);
-    }
-    throw new Error(`The target went away during ${method}`);
-  } finally {
-    socket.on("error", () => {}).terminate();
-  }
-}
-
-async function evaluate(target, expression, limit = 60_000) {
-  const { result, error } = await command(target, "Runtime.evaluate", { expression, awaitPromise: true, returnByValue: true }, limit);
-  assert.ok(result && !result.exceptionDetails, JSON.stringify(error ?? result));
-  return result.result.value;
-}
-
-const inWorker = async (t, expression, limit) => evaluate(await worker(t), expression, limit);
-/** For a poll, which asks again. */
-const POLL_MS = 3000;
+const inWorker = (t, expression, limit) => devtoolsOf(t.stack).inWorker(expression, limit);
 const serves = (t) => until(async () => Object.values((await t.ok("extension")).json.links).every(Boolean), "the extension to serve both links");
 
 /** Runs `use` with the popup open in a tab. */
