@@ -138,6 +138,11 @@ async fn read_body(request: &mut Request, limit: usize) -> Result<Option<Vec<u8>
     if request.inner().body().is_none() {
         return Ok(Some(body));
     }
+    // The runtime holds a body to its stated length, and reading it at once spares a round trip for each chunk.
+    let length = header(request, "content-length").and_then(|length| length.parse::<usize>().ok());
+    if length.is_some_and(|length| length <= limit) {
+        return Ok(Some(request.bytes().await?).filter(|body| body.len() <= limit));
+    }
     let mut chunks = request.stream()?;
     let mut seen = 0;
     while let Some(chunk) = chunks.next().await.transpose()? {
