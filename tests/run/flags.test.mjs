@@ -23,7 +23,7 @@ async function refusal(t, args, prepare = () => {}) {
 test("--help lists every flag", async () => {
   const run = startRun(["--help"]);
   assert.equal((await run.ended).code, 0);
-  for (const flag of ["--port", "--gateway-port", "--state-dir", "--headless", "--browser", "--json"]) {
+  for (const flag of ["--port", "--gateway-port", "--state-dir", "--headless", "--browser", "--policy", "--json"]) {
     assert.ok(run.output.stdout.includes(`  ${flag} `), flag);
   }
 });
@@ -36,6 +36,9 @@ for (const [args, reason] of [
   [["--gateway-port=http"], /--gateway-port is "http"; use a number/],
   [["--port", "9000", "--gateway-port", "9000"], /must differ/],
   [["--browser", "safari"], /use chromium, scripting or firefox/],
+  [["--policy", "absent.toml"], /cannot read the policy file .*absent\.toml/],
+  [["--policy", "strict"], /"strict" is not a preset; use standard, read-only, ask or open/],
+  [["--policy", "Cargo.toml"], /line 1[^]*unknown field `workspace`/],
   [["--headless=no"], /--headless takes no value/],
 ]) {
   test(`${args.join(" ")} is refused`, async (t) => assert.match(await refusal(t, args), reason));

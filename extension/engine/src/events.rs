@@ -74,7 +74,8 @@ impl Engine {
             }
             tab.changed.raise();
         }
-        if event == "onCommitted" && tab.instrumented.get() && !self.stopped.get() && self.check_document(url).is_ok() {
+        let is_open = || self.check_document(url).is_ok() && crate::policy::is_open_to_drivers(self, &tab, url);
+        if event == "onCommitted" && tab.instrumented.get() && !self.stopped.get() && is_open() {
             let browser = self.browser.clone();
             self.browser.spawn(async move { messages::instrument(&browser, &tab, frame).await });
         }

@@ -86,7 +86,7 @@ impl Site {
             !label.is_empty() && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
         };
         match host {
-            Host::Domain(_) if !canonical(&host).split('.').all(is_label) => Err(LIKE),
+            Host::Domain(ref name) if !name.strip_suffix('.').unwrap_or(name).split('.').all(is_label) => Err(LIKE),
             Host::Ipv4(_) | Host::Ipv6(_) if parent.is_some() => Err("an IP address has no subdomains"),
             _ => Ok(Self { secure, host: canonical(&host), subdomains: parent.is_some(), port }),
         }

@@ -23,7 +23,7 @@ export default (test, { hasDebugger }) => {
     await t.ok("execute", { code: "console.log('Public log')" });
 
     assert.match(await t.see(), /button "Public"/);
-    for (const [tool, args] of [["snapshot"], ["find", { role: "button" }], ["extract"], ["frames"], ["console"]]) {
+    for (const [tool, args] of [["snapshot"], ["find", { role: "button" }], ["extract", { mode: "text" }], ["frames"], ["console"]]) {
       assert.doesNotMatch((await t.ok(tool, args)).text, LEAK, tool);
     }
     await t.until(async () => (await t.ok("console")).text.includes("Public log"), "the page's own log");
@@ -48,7 +48,7 @@ export default (test, { hasDebugger }) => {
       return picture.count("green", [0, 200, 300, 200]) > 0;
     }, "a picture of the allowed frame");
     assert.equal(Math.max(...reds), 0);
-    assert.equal((await t.ok("execute", { code: "return getComputedStyle(barred).opacity" })).json, "1");
+    assert.equal((await t.ok("execute", { code: "return getComputedStyle(barred).opacity" })).blocks[0].text, "1");
   });
 
   test("a redirect or a link to a denied site shows nothing of it, and the tab can be taken back", async (t) => {
@@ -79,6 +79,19 @@ export default (test, { hasDebugger }) => {
 
   if (!hasDebugger) return;
 
+  test("a denied frame's dialog can be dismissed, but not read or accepted", async (t) => {
+    const denied = t.site.crossSite(t.page(`<script>onmessage = () => report("answer", confirm("Private"))</script>`));
+    await deny(t);
+    await t.open(`<body onload="report('all')"><iframe src="${denied}"></iframe>`);
+    await t.saw("all");
+    assert.doesNotMatch((await t.call("execute", { code: "frames[0].postMessage('', '*')" })).text, LEAK);
+    await t.until(async () => (await t.ok("dialog", { action: "status" })).json.pending, "the dialog");
+    assert.doesNotMatch((await t.ok("dialog", { action: "status" })).text, LEAK);
+    await refuses(t, "dialog", { action: "accept" }, NOT_ALLOWED);
+    await t.ok("dialog", { action: "dismiss" });
+    await t.saw("answer", false);
+  });
+
   test("a ref and a frame id from before a site was denied no longer work", async (t) => {
     const denied = t.site.crossSite(t.page(`<select aria-label=Plan id=plan><option>Free<option>Paid</select>`));
     const tab_id = await t.open(`<iframe src="${denied}"></iframe>`);
@@ -88,7 +101,7 @@ export default (test, { hasDebugger }) => {
     await refuses(t, "select", { ref, text: "Paid" }, NOT_ALLOWED);
     await refuses(t, "get", { ref, property: "html" }, NOT_ALLOWED);
     await refuses(t, "execute", { frame_id, code: "plan.value = 'Paid'" }, /no frame/);
-    await refuses(t, "extract", { frame_id }, /no frame/);
-    assert.equal((await t.person.ok("execute", { tab_id, frame_id, code: "return plan.value" })).json, "Free");
+    await refuses(t, "extract", { mode: "text", frame_id }, /no frame/);
+    assert.equal((await t.person.ok("execute", { tab_id, frame_id, code: "return plan.value" })).blocks[0].text, "Free");
   });
 };

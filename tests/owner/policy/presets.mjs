@@ -4,7 +4,7 @@ import { answered, asks, listedTabs, openAs, refuses } from "./support.mjs";
 
 const TOKEN = "a-session-token-0123456789";
 const BUTTON = `<title>Shop</title><button id=buy onclick="this.textContent = 'Bought'">Buy</button>`;
-const label = async (t, tab_id) => (await t.person.ok("execute", { tab_id, code: "return buy.textContent" })).json;
+const label = async (t, tab_id) => (await t.person.ok("execute", { tab_id, code: "return buy.textContent" })).blocks[0].text;
 
 export default (test) => {
   test("standard does page work, and asks before showing cookie values", async (t) => {

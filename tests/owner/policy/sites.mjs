@@ -23,12 +23,12 @@ export default (test) => {
     await refuses(t, "click", { ref }, OUTSIDE);
     await refuses(t, "snapshot", {}, OUTSIDE);
     const calls = {
-      find: { text: "Pay" }, extract: {}, screenshot: {}, pdf: {}, get: { property: "url" }, wait: { url: "localhost" }, console: {}, network: {},
+      find: { text: "Pay" }, extract: { mode: "text" }, screenshot: {}, pdf: {}, get: { property: "url" }, wait: { url: "localhost" }, console: {}, network: {},
       storage: { action: "get" }, store: { action: "list" }, cookies: { action: "getAll" }, execute: { code: "pay.click()" },
       reload: {}, close: {}, navigate: { url: "about:blank" }, tabs: { action: "activate" },
     };
     for (const [tool, args] of Object.entries(calls)) assert.doesNotMatch(await refuses(t, tool, { ...args, tab_id }, OUTSIDE), /Private|localhost/);
-    assert.equal((await t.person.ok("execute", { tab_id, code: "return pay.textContent" })).json, "Pay");
+    assert.equal((await t.person.ok("execute", { tab_id, code: "return pay.textContent" })).blocks[0].text, "Pay");
   });
 
   test("every tool that takes or lists an address keeps to the sites", async (t) => {

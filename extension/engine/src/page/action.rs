@@ -211,7 +211,8 @@ impl<'a> Action<'a> {
                 patience.pause().await;
                 continue;
             }
-            self.outcome.busy = request().map(|url| format!("a request to {url}"));
+            let named = |url: String| if tab.call.may_see(&url) { url } else { "another site".to_owned() };
+            self.outcome.busy = request().map(|url| format!("a request to {}", named(url)));
             let frames: Vec<_> = tab.watch.borrow().frames.iter().rev().copied().collect();
             for frame in frames {
                 self.settle_frame(frame, &patience, recheck).await?;

@@ -15,6 +15,8 @@ pub struct Dialog {
     pub kind: String,
     pub message: String,
     pub default_prompt: String,
+    /// It is from a frame outside the owner's policy, so its text is not kept and it can only be dismissed.
+    pub is_barred: bool,
 }
 
 impl Dialog {

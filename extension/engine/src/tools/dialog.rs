@@ -57,6 +57,9 @@ async fn dialog(call: &Call, args: DialogArgs) -> Result<Output> {
         (_, None) => {
             json!({"handled": false, "message": "No dialog is open. Here dialogs are answered at once: use action=auto, then repeat what opened it."})
         }
+        (DialogAction::Accept, Some(open)) if open.is_barred => {
+            refuse!("That dialog is from a site that the owner's policy does not allow. It can only be dismissed.")
+        }
         (_, Some(open)) => {
             let mut action = Action::resume(&tab).await;
             let answer = json!({"accept": args.action == DialogAction::Accept, "promptText": args.prompt_text.as_ref().unwrap_or(&open.default_prompt)});

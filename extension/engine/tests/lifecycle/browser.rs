@@ -13,6 +13,7 @@ use std::rc::Rc;
 
 /// Its page never answers.
 pub const HUNG_TAB: i64 = 2;
+pub const PRIVATE_TAB: i64 = 9;
 
 pub struct Fake {
     spawner: LocalSpawner,
@@ -62,6 +63,10 @@ impl Host for Fake {
                     args[0] != *key && !args[0].as_array().is_some_and(|keys| keys.contains(&json!(key)))
                 });
                 Value::Null
+            }
+            "tabs.query" => json!([{"id": PRIVATE_TAB, "url": "https://example.com/", "incognito": true}]),
+            "tabs.get" if args[0] == PRIVATE_TAB => {
+                json!({"id": args[0], "url": "https://example.com/", "incognito": true})
             }
             "tabs.get" => json!({"id": args[0], "url": "https://example.com/", "active": true}),
             "debugger.sendCommand" if self.is_put_out.get() => return Err("Debugger is not attached".into()),

@@ -3,6 +3,7 @@
 
 mod browser;
 mod handoff;
+mod policy;
 
 use browser::{Browser, HUNG_TAB};
 use serde_json::{Value, json};

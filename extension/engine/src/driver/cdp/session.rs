@@ -126,9 +126,10 @@ pub fn on_event(engine: &Rc<Engine>, tab: &Rc<TabState>, event: &Event) {
             script::forget_session(tab, Some(text("/sessionId")));
         }
         "Page.javascriptDialogOpening" => {
-            let [kind, message, default_prompt] =
-                ["/type", "/message", "/defaultPrompt"].map(|pointer| text(pointer).to_owned());
-            tab.dialog.replace(Some(Dialog { kind, message, default_prompt }));
+            let is_barred = !crate::policy::is_open_to_drivers(engine, tab, text("/url"));
+            let [message, default_prompt] =
+                ["/message", "/defaultPrompt"].map(|pointer| if is_barred { "" } else { text(pointer) }.to_owned());
+            tab.dialog.replace(Some(Dialog { kind: text("/type").to_owned(), message, default_prompt, is_barred }));
             tab.changed.raise();
         }
         "Page.javascriptDialogClosed" => {

@@ -83,6 +83,9 @@ async fn touch(call: &Call, args: TouchArgs) -> Result<Output> {
             (pinch(at, args.scale, &view)?, args.duration, fields)
         }
     };
+    for (from, _) in &strokes {
+        tab.check_point(*from).await?;
+    }
     let on_screen: Vec<_> = strokes.iter().map(|(from, to)| (view.place(*from), view.place(*to))).collect();
     action.dispatch(perform(&tab, &on_screen, duration)).await?;
     action.settle(false).await?;
