@@ -29,10 +29,11 @@ function test(name, run) {
       await run({ ...t, owner, person, policy, limit, grant });
     } finally {
       await limit(book.local);
-      const { always, grants } = await limit(book.gateway, { subject: "gateway" });
+      await limit(book.gateway, { subject: "gateway" });
+      await Promise.allSettled(clients.map((client) => client.call("tabs", { action: "close_mine" }).finally(client.close)));
+      const { always, grants } = await policy({ type: "state" });
       for (const answer of always) await policy({ type: "forget-answer", answer });
       for (const known of grants) await policy({ type: "forget-grant", id: known.grant.id });
-      await Promise.allSettled(clients.map((client) => client.call("tabs", { action: "close_mine" }).finally(client.close)));
       await owner.close();
     }
   });

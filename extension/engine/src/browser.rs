@@ -5,7 +5,7 @@ use crate::host::Host;
 use futures::future::{Either, select};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use std::{pin::pin, rc::Rc};
+use std::rc::Rc;
 
 pub type TabId = i64;
 pub type FrameId = i64;
@@ -84,10 +84,14 @@ impl Browser {
     }
 
     /// Gives up on `work` after `ms`.
-    pub async fn within<T>(&self, ms: u64, work: impl Future<Output = T>) -> Option<T> {
-        match select(pin!(work), self.host.sleep(ms)).await {
-            Either::Left((done, _)) => Some(done),
-            Either::Right(_) => None,
+    pub fn within<T>(&self, ms: u64, work: impl Future<Output = T>) -> impl Future<Output = Option<T>> {
+        // An `async fn` would hold `work` twice, and nested calls double that until wasm's stack overflows.
+        let work = Box::pin(work);
+        async move {
+            match select(work, self.host.sleep(ms)).await {
+                Either::Left((done, _)) => Some(done),
+                Either::Right(_) => None,
+            }
         }
     }
 

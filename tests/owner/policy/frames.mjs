@@ -33,6 +33,7 @@ export default (test, { hasDebugger }) => {
     if (hasDebugger) {
       await t.ok("focus", { selector: "#first" });
       await t.ok("press", { key: "Tab" });
+      await t.until(async () => (await t.ok("execute", { code: "return document.activeElement === barred" })).json, "the focus to move");
       await refuses(t, "press", { key: "a" }, /frame which agents cannot use/);
       await refuses(t, "record", { action: "start" }, NOT_ALLOWED);
     }

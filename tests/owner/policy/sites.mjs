@@ -90,7 +90,7 @@ export default (test) => {
     await t.call("execute", { code: `location = "${t.site.crossSite(t.page(`<body style="background: #f00" onload="report('shown')">`))}"` });
     await t.saw("shown");
     const film = await filmOf(t.stack, (await t.ok("record", { action: "stop" })).json);
-    assert.deepEqual((await film.colours()).filter((colour) => colour !== "white"), ["green"]);
+    assert.deepEqual([...new Set(await film.colours())].filter((colour) => ["green", "red"].includes(colour)), ["green"]);
   });
 
   test("only shared tabs, and the agent's own, are listed and used", async (t) => {

@@ -121,13 +121,13 @@ impl<'a> Action<'a> {
             Place::On(target) => {
                 let aim = async |element: &Element| {
                     let spot = tab.aim(element, purpose).await?;
+                    Box::pin(tab.check_point(spot.top)).await?;
                     tab.drive(async |driver| driver.confirm_aim(tab, &spot).await).await?;
                     Ok(spot)
                 };
                 self.when_ready(target, aim).await?.1
             }
         };
-        tab.check_point(spot.top).await?;
         tools::before_pointing(tab, spot.top).await;
         Ok(spot)
     }
@@ -143,7 +143,7 @@ impl<'a> Action<'a> {
 
     pub async fn mouse(&self, spot: &Spot, steps: &[MouseStep]) -> Result<()> {
         if steps.iter().any(|step| !matches!(step, MouseStep::Move)) {
-            self.tab.check_point(spot.top).await?;
+            Box::pin(self.tab.check_point(spot.top)).await?;
         }
         self.tab.state.pointer.set(Some(spot.top));
         self.dispatch(self.tab.drive(async |driver| driver.mouse(self.tab, spot, steps).await)).await

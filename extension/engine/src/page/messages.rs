@@ -129,7 +129,7 @@ impl Tab<'_> {
     pub async fn ask<T: DeserializeOwned>(&self, frame: FrameId, op: &str, args: Value) -> Result<(Doc, T)> {
         self.check_before_asking(frame).await?;
         let request = self.request(frame, None, op, args);
-        self.read(frame, op, &self.guarded(ANSWER_MS, self.exchange(frame, &request)).await?)
+        self.read(frame, op, &self.guarded(ANSWER_MS, Box::pin(self.exchange(frame, &request))).await?)
     }
 
     /// Asks one document, once. It has the script already, so silence means that it is gone.
@@ -147,6 +147,6 @@ impl Tab<'_> {
         self.check_before_asking(doc.frame).await?;
         let request = self.request(doc.frame, Some(doc), op, args);
         let reply = async { deliver(self.browser, self.id, doc.frame, &request).await.ok_or_else(unloaded) };
-        Ok(self.read(doc.frame, op, &self.guarded(limit_ms, reply).await?)?.1)
+        Ok(self.read(doc.frame, op, &self.guarded(limit_ms, Box::pin(reply)).await?)?.1)
     }
 }

@@ -113,7 +113,7 @@ async fn screenshot(call: &Call, args: ScreenshotArgs) -> Result<Output> {
     if args.labels {
         labels::show(&tab).await?;
     }
-    let picture = tab.veiled(capture(&tab, &page, area, scale)).await;
+    let picture = tab.veiled(Box::pin(capture(&tab, &page, area, scale))).await;
     if args.labels {
         labels::hide(&tab).await;
     }
