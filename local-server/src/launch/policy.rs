@@ -68,10 +68,12 @@ fn read_file(given: &str) -> Result<Book> {
 }
 
 fn parse(text: &str) -> Result<Book> {
+    // A file that has lost its content must not pass for one that allows every site.
+    ensure!(!text.trim().is_empty(), "the policy file is empty; for the defaults, use --policy standard");
     if let Some(version) = text.parse::<toml::Table>()?.get("version")
         && version.as_integer() != Some(VERSION)
     {
-        bail!("this program reads only policy files with version = {VERSION}");
+        bail!("this program reads only policy files with version = {VERSION}, a number without quotes");
     }
     let mut top: Section = toml::from_str(text)?;
     let (local, gateway, grants) = (top.local.take(), top.gateway.take(), std::mem::take(&mut top.grants));
@@ -95,12 +97,13 @@ mod tests {
         assert_eq!((local.preset, local.scripts, local.deny.len()), (Preset::ReadOnly, true, 1));
         assert_eq!((gateway.preset, gateway.scripts, gateway.deny.len()), (Preset::ReadOnly, false, 2));
         assert_eq!((grants["g1"].preset, grants["g1"].scripts), (Preset::Ask, false));
-        assert_eq!(parse("").unwrap(), Book::default());
+        assert_eq!(parse("version = 1").unwrap(), Book::default());
     }
 
     #[test]
     fn a_bad_file_names_its_fault() {
         for (text, cause) in [
+            (" \n", "is empty"),
             ("\nalow = []", "line 2"),
             ("alow = []", "unknown field `alow`"),
             ("preset = 'strict'", "\"strict\" is not a preset"),

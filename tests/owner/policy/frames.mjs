@@ -35,6 +35,7 @@ export default (test, { hasDebugger }) => {
       await t.ok("press", { key: "Tab" });
       await t.until(async () => (await t.ok("execute", { code: "return document.activeElement === barred" })).json, "the focus to move");
       await refuses(t, "press", { key: "a" }, /frame which agents cannot use/);
+      await refuses(t, "pdf", {}, NOT_ALLOWED);
       await refuses(t, "record", { action: "start" }, NOT_ALLOWED);
     }
     await t.ok("execute", { code: "barred.contentWindow.postMessage('', '*')" });

@@ -56,11 +56,11 @@ impl Tab<'_> {
         if self.barred_frames().await?.is_empty() { Ok(()) } else { self.focused().await.map(drop) }
     }
 
-    /// For a film, whose frames cannot be checked one by one.
+    /// For a film, whose pictures cannot be checked one by one, and a PDF, which may keep hidden text.
     pub async fn check_whole_page(&self) -> Result<()> {
         if !self.barred_frames().await?.is_empty() {
             refuse!(
-                "This page has a frame of a site that the owner's policy does not allow, so it cannot be recorded."
+                "This page has a frame of a site that the owner's policy does not allow, so it cannot be recorded or printed."
             );
         }
         Ok(())

@@ -65,8 +65,9 @@ async fn pdf(call: &Call, args: PdfArgs) -> Result<Output> {
         "marginTop": MARGIN_INCHES, "marginBottom": MARGIN_INCHES, "marginLeft": MARGIN_INCHES, "marginRight": MARGIN_INCHES,
         "transferMode": "ReturnAsStream",
     });
-    let print = tab.guarded(PRINT_MS, cdp::send(tab.browser, tab.id, None, "Page.printToPDF", options));
-    let printed = tab.veiled(print).await?;
+    tab.check_whole_page().await?;
+    let printed = tab.guarded(PRINT_MS, cdp::send(tab.browser, tab.id, None, "Page.printToPDF", options)).await?;
+    tab.check_whole_page().await?;
     tab.whereabouts().await?;
     let stream = text_at(&printed, "/stream");
     let output = if store::is_available(call) { keep(&tab, stream).await } else { inline(&tab, stream).await };
