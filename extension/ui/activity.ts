@@ -1,6 +1,6 @@
 // Shows, exports and clears the activity log. engine/src/activity/mod.rs answers.
 import { find, make, messageOf, saveFile, setText } from "./dom";
-import { askOwner, type Who } from "./messages";
+import { askOwner, wayIn, type Who } from "./messages";
 import { showShell } from "./shell";
 
 const REFRESH_MS = 1000;
@@ -50,7 +50,7 @@ function rowOf({ at, who, tool, action, origin, outcome, approval, step }: Entry
   const [tone, title] = OUTCOMES[outcome] ?? ["", ""];
   const cells = [
     [make("time", { datetime: new Date(at).toISOString() }, when.format(at))],
-    [make("bdi", {}, who.name), ...aside(who.link)],
+    [make("bdi", { title: wayIn(who) }, who.name), ...aside(who.link)],
     [make("code", {}, action ? `${tool} ${action}` : tool), ...aside(step !== null && `step ${step}`)],
     [origin ?? ""],
     [make("span", { class: `badge ${tone}`, title }, outcome), ...aside(approval && `allowed ${approval}`)],

@@ -1,6 +1,6 @@
 // The popup's list of who is connected and which tabs they drive. engine/src/presence.rs answers.
 import { find, make } from "./dom";
-import { api, askOwner, LINK_TITLES, type Who } from "./messages";
+import { api, askOwner, LINK_TITLES, wayIn, type Who } from "./messages";
 
 interface DrivenTab {
   id: number;
@@ -38,7 +38,7 @@ function tabButton(tab: DrivenTab): HTMLElement {
 }
 
 function itemOf(agent: Agent): HTMLElement {
-  const link = make("span", { class: "muted" }, LINK_TITLES[agent.who.link]);
+  const link = make("span", { class: "muted", title: wayIn(agent.who) }, LINK_TITLES[agent.who.link]);
   const name = make("p", {}, make("strong", {}, make("bdi", {}, agent.who.name)), " ", link);
   const state = make("span", { class: agent.busy ? "state busy" : "state" }, stateOf(agent));
   return make("li", {}, make("div", { class: "heading" }, name, state), ...agent.tabs.map(tabButton));

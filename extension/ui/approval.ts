@@ -1,6 +1,6 @@
 // Shows the oldest request that waits for the owner. engine/src/approval/desk.rs answers.
 import { find, make, messageOf, setText } from "./dom";
-import { askOwner, LINK_TITLES, type Who } from "./messages";
+import { askOwner, wayIn, type Who } from "./messages";
 import { showShell } from "./shell";
 
 const REFRESH_MS = 250;
@@ -57,7 +57,7 @@ function showRequest(request: Request): void {
   find("#request").dataset["id"] = request.id;
   setText(find("#tool"), [request.tool, request.action ?? ""].join(" ").trim());
   setText(find("#who"), request.who.name);
-  setText(find("#link"), LINK_TITLES[request.who.link]);
+  setText(find("#link"), wayIn(request.who));
   setText(find("#reason"), request.reason);
   showFacts(find("#place"), request.place);
   showFacts(find("#arguments"), request.arguments);

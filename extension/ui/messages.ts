@@ -27,9 +27,16 @@ export type View = Record<LinkName, LinkView> & { overview: Overview };
 export interface Who {
   name: string;
   link: LinkName;
+  /** The id of the credential that the gateway checked. */
+  grant: string | null;
 }
 
 export const LINK_TITLES: Record<LinkName, string> = { gateway: "gateway", local: "local server" };
+
+export function wayIn({ link, grant }: Who): string {
+  if (!grant) return LINK_TITLES[link];
+  return `${LINK_TITLES[link]}, with ${grant === "owner" ? "the device token" : `the credential ${grant}`}`;
+}
 
 export interface Refusal {
   field?: string;

@@ -33,6 +33,8 @@ pub struct Who {
     /// What the client calls itself. Nothing vouches for it.
     pub name: String,
     pub link: Link,
+    /// The id of the credential that the gateway checked.
+    pub grant: Option<String>,
 }
 
 impl Who {
@@ -41,6 +43,7 @@ impl Who {
         Self {
             name: clip(name.unwrap_or("Unnamed agent"), 60).replace(char::is_control, " "),
             link: if caller.via_gateway { Link::Gateway } else { Link::Local },
+            grant: Some(clip(&caller.grant.id, 60)).filter(|id| caller.via_gateway && !id.is_empty()),
         }
     }
 }

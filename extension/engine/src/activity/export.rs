@@ -5,7 +5,8 @@ use chrono::{DateTime, SecondsFormat};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-const COLUMNS: [&str; 9] = ["time", "caller", "link", "tool", "action", "origin", "outcome", "approval", "batch_step"];
+const COLUMNS: [&str; 10] =
+    ["time", "caller", "link", "credential", "tool", "action", "origin", "outcome", "approval", "batch_step"];
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -14,12 +15,13 @@ pub enum Format {
     Jsonl,
 }
 
-fn values(entry: &Entry) -> [Value; 9] {
+fn values(entry: &Entry) -> [Value; 10] {
     let time = i64::try_from(entry.at).ok().and_then(DateTime::from_timestamp_millis);
     [
         json!(time.map(|time| time.to_rfc3339_opts(SecondsFormat::Millis, true))),
         json!(entry.who.name),
         json!(entry.who.link),
+        json!(entry.who.grant),
         json!(entry.tool),
         json!(entry.action),
         json!(entry.origin),
@@ -29,7 +31,7 @@ fn values(entry: &Entry) -> [Value; 9] {
     ]
 }
 
-pub fn cells(entry: &Entry) -> [String; 9] {
+pub fn cells(entry: &Entry) -> [String; 10] {
     values(entry).map(|value| match value {
         Value::Null => String::new(),
         Value::String(text) => text,
@@ -86,7 +88,7 @@ mod tests {
     fn both_formats_have_the_same_columns() {
         let entries = [entry(86_400_001)];
         let csv = write(Format::Csv, entries.iter());
-        assert!(csv.ends_with("batch_step\r\n1970-01-02T00:00:00.001Z,agent,local,click,,,running,,\r\n"), "{csv}");
+        assert!(csv.ends_with("batch_step\r\n1970-01-02T00:00:00.001Z,agent,local,,click,,,running,,\r\n"), "{csv}");
         let line: Map<_, _> = serde_json::from_str(&write(Format::Jsonl, entries.iter())).unwrap();
         assert!(line.keys().eq(COLUMNS));
     }

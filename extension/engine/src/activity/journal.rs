@@ -134,7 +134,7 @@ pub mod tests {
     use crate::presence::{Link, Who};
 
     pub fn entry(at: u64) -> Entry {
-        let who = Who { name: "agent".into(), link: Link::Local };
+        let who = Who { name: "agent".into(), link: Link::Local, grant: None };
         let (action, origin, approval, step) = Default::default();
         Entry { at, who, tool: "click".into(), action, origin, outcome: Outcome::Running, approval, step }
     }

@@ -3,6 +3,7 @@
 
 mod browser;
 mod handoff;
+mod oversight;
 mod policy;
 
 use browser::{Browser, HUNG_TAB};
