@@ -42,7 +42,7 @@ function showOverview(overview: Overview): void {
   if (hadFocus) find(overview.stopped ? "#stopped" : "#stop").focus();
   find("#waiting").hidden = overview.waiting === 0;
   find("#handed-over").hidden = !overview.handedOver;
-  setText(find("#waiting-count"), overview.waiting === 1 ? "1 call needs" : `${overview.waiting} calls need`);
+  setText(find("#waiting-count"), overview.waiting === 1 ? "1 call waits" : `${overview.waiting} calls wait`);
   setText(find("#offers"), `This browser offers ${overview.tools} tools${lacking ? ` and lacks ${lacking}` : ""}`);
   setText(find("#driver"), DRIVERS[overview.driver]);
   find("#missing").replaceChildren(

@@ -156,6 +156,10 @@ export function ownerOf({ devtoolsUrl }) {
     /** Waits for a page that the extension opens by itself. */
     find: async (name) => take(await until(async () => (await targets()).find(shows(name)), `${name} to open`)),
     isOpen: async (name) => (await targets()).some(shows(name)),
+    async closeAll(name) {
+      const close = ({ id }) => fetch(`${devtoolsUrl}/json/close/${id}`);
+      await until(async () => (await Promise.all((await targets()).filter(shows(name)).map(close))).length === 0, `${name} to close`);
+    },
     /** Sends an owner's message from a page in a background tab. That also wakes a stopped service worker. */
     ask: async (area, message) => (await (messenger ??= owner.open("popup.html", { background: true }))).ask(area, message),
     async close() {

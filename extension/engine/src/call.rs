@@ -99,9 +99,7 @@ impl Call {
         };
         self.trail.refused_if(crate::handoff::check(&self.engine, info.id))?;
         self.touched.borrow_mut().insert(info.id);
-        if !info.incognito {
-            self.trail.reached(&info.url);
-        }
+        self.trail.reached_tab(&info);
         self.trail.refused_if(self.check_may_leave(&info)).map(|()| info)
     }
 

@@ -38,10 +38,11 @@ pub struct Who {
 }
 
 impl Who {
-    pub fn of(caller: &Caller) -> Self {
+    pub fn of(engine: &Engine, caller: &Caller) -> Self {
         let name = caller.client_name.as_deref().map(str::trim).filter(|name| !name.is_empty());
         Self {
-            name: clip(name.unwrap_or("Unnamed agent"), 60).replace(char::is_control, " "),
+            name: clip(&crate::vault::scrub(engine, name.unwrap_or("Unnamed agent")), 60)
+                .replace(char::is_control, " "),
             link: if caller.via_gateway { Link::Gateway } else { Link::Local },
             grant: Some(clip(&caller.grant.id, 60)).filter(|id| caller.via_gateway && !id.is_empty()),
         }
@@ -69,7 +70,7 @@ pub fn heard(engine: &Engine, caller: &Caller) {
     if let Some(at) = stalest.filter(|_| visitors.len() >= MAX_VISITORS) {
         visitors.remove(at);
     }
-    visitors.push(Visitor { key: caller.key.clone(), who: Who::of(caller), heard_at });
+    visitors.push(Visitor { key: caller.key.clone(), who: Who::of(engine, caller), heard_at });
 }
 
 pub fn left(engine: &Engine, key: &str) {

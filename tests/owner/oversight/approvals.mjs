@@ -43,6 +43,7 @@ export default function cases(test) {
     assert.equal((await result).isError, false);
     await t.saw("paid", 1);
     await t.until(async () => (await owner.badge()) === "", "the badge to clear");
+    await t.until(async () => !(await owner.isOpen("approval.html")), "the window to close itself");
   });
 
   test("Deny, Escape, cancelling the call and closing the window all refuse", async (t, owner) => {
@@ -118,6 +119,8 @@ export default function cases(test) {
   test("secrets are masked in a request, and the rest is shown", async (t, owner) => {
     await t.open(`<label id=label>Password <input type=password id=secret value=held-by-page></label><input id=code autocomplete=one-time-code><input id=note>`);
     await t.ok("focus", { selector: "#secret" });
+    await t.ok("vault", { action: "init", master: "a long master password" });
+    await t.ok("vault", { action: "set", name: "shop", username: "ada", password: "kept-in-vault" });
     await owner.setRules({ preset: "ask" });
     for (const [tool, args, shown] of [
       ["fill", { selector: "#secret", text: "sesame" }, "Password"],
@@ -127,11 +130,15 @@ export default function cases(test) {
       ["fill", { selector: "#note", text: "It is held-by-page today" }, "It is *** today"],
       ["execute", { code: "send('held-by-page')" }, "send('***')"],
       ["cookies", { action: "set", name: "theme", value: "sesame" }, "theme"],
+      ["fill", { selector: "#note", text: "Say kept-in-vault aloud" }, "aloud"],
+      ["vault", { action: "set", name: "bank", password: "sesame", totp: "sesame" }, "bank"],
+      ["vault", { action: "unlock", master: "sesame" }, "master"],
+      ["vault", { action: "fill", password_selector: "#secret" }, "textbox “Password”"],
       ["auth", { action: "provide", username: "sesame", password: "sesame" }, "provide"],
     ]) {
       const { request, result } = await owner.begin(tool, args);
       const text = JSON.stringify(request);
-      assert.ok(text.includes(shown) && !/sesame|held-by-page/.test(text), text);
+      assert.ok(text.includes(shown) && !/sesame|held-by-page|kept-in-vault/.test(text), text);
       await owner.answer(request, "deny");
       assert.match((await result).text, DECLINED);
     }

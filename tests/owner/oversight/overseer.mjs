@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { devtoolsOf } from "../../support/devtools.mjs";
+import { devtoolsOf, POLL_MS } from "../../support/devtools.mjs";
 import { ownerOf } from "../../support/owner.mjs";
 import { until } from "../../support/until.mjs";
 
@@ -50,7 +50,7 @@ export function overseerOf(t) {
     async restartWorker() {
       await devtools.inWorker("globalThis.isOld = true");
       await devtools.stopWorker();
-      const isNew = async () => (await owner.ask("overview")) && (await devtools.inWorker("globalThis.isOld !== true"));
+      const isNew = async () => (await owner.ask("overview")) && (await devtools.inWorker("globalThis.isOld !== true", POLL_MS));
       await until(isNew, "a new worker", { timeout: 120_000 });
       await until(async () => !(await t.call("status")).isError, "the link", { timeout: 120_000 });
     },
@@ -70,7 +70,9 @@ export function overseerOf(t) {
       if ((await waiting()).length > 0) await owner.ask("stop");
       await owner.ask("resume");
       await setRules({ preset: "open" });
-      await until(async () => !(await owner.isOpen("approval.html")), "the approval window to close itself");
+      // With nothing waiting this opens nothing, but it answers only once a window that was on its way is there.
+      await owner.ask("approval", { type: "show" });
+      await owner.closeAll("approval.html");
       await owner.close();
     },
   };

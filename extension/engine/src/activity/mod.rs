@@ -8,6 +8,7 @@ pub use storage::restore;
 
 use crate::Engine;
 use crate::approval::Approved;
+use crate::browser::TabInfo;
 use crate::call::Call;
 use crate::host::Caller;
 use crate::presence::Who;
@@ -81,10 +82,18 @@ impl Trail {
     }
 
     /// The first site that the call names or reaches is the one logged.
-    pub fn reached(&self, address: &str) {
+    fn reached(&self, address: &str) {
         if self.origin.borrow().is_none() {
             self.origin.replace(origin_of(address));
         }
+    }
+
+    pub fn reached_tab(&self, tab: &TabInfo) {
+        if tab.incognito { drop(self.origin.take()) } else { self.reached(&tab.url) }
+    }
+
+    fn origin(&self, engine: &Engine) -> Option<String> {
+        self.origin.borrow().as_deref().map(|origin| clip(&crate::vault::scrub(engine, origin), 300))
     }
 
     pub fn approved(&self, approved: Approved) {
@@ -104,10 +113,10 @@ impl Trail {
 fn append(engine: &Rc<Engine>, caller: &Caller, tool: &str, outcome: Outcome, trail: &Trail) -> Ticket {
     let entry = Entry {
         at: engine.browser.now(),
-        who: Who::of(caller),
+        who: Who::of(engine, caller),
         tool: tool.to_owned(),
         action: trail.action.borrow().clone(),
-        origin: trail.origin.borrow().as_deref().map(|origin| clip(origin, 300)),
+        origin: trail.origin(engine),
         outcome,
         approval: None,
         step: trail.step.get(),
@@ -146,7 +155,7 @@ impl<'a> Record<'a> {
 impl Drop for Record<'_> {
     fn drop(&mut self) {
         let (engine, trail) = (&self.call.engine, &self.call.trail);
-        let origin = trail.origin.borrow().as_deref().map(|origin| clip(origin, 300));
+        let origin = trail.origin(engine);
         let approval = trail.approved.get().map(|approved| if approved == Approved::Once { "once" } else { "always" });
         engine.slots.get::<Journal>().borrow_mut().amend(self.ticket, |entry| {
             (entry.outcome, entry.origin, entry.approval) = (self.outcome, origin, approval.map(str::to_owned));

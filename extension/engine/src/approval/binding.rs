@@ -72,9 +72,10 @@ fn concerns_a_tab(call: &Call, request: &Request) -> bool {
     let names = |name| given::<String>(request, name).is_some_and(|text| !text.trim().is_empty());
     match request.tool.name {
         _ if request.tool.on == On::Browser => false,
+        "vault" if request.tool.action_in(request.arguments).as_deref() == Some("fill") => true,
         _ if call.tab_id.is_some() => true,
         "navigate" | "tabs" => false,
-        "cookies" | "site_data" | "perms" => !["url", "origin", "domain"].into_iter().any(names),
+        "cookies" | "site_data" | "perms" | "vault" => !["url", "origin", "domain"].into_iter().any(names),
         _ => true,
     }
 }
@@ -89,8 +90,12 @@ fn places(request: &Request) -> Vec<(&'static str, Option<Place>)> {
         let number = |name| given(request, &format!("{prefix}{name}")).filter(|_| aims);
         Place::given(Target::given(text("ref"), text("selector")), number("x"), number("y")).ok().flatten()
     };
-    let named = [("Element", ""), ("From", "from_"), ("To", "to_")];
-    let named: Vec<_> = named.into_iter().filter_map(|(title, prefix)| Some((title, Some(place(prefix)?)))).collect();
+    let named: &[_] = match tool.name {
+        "drag" => &[("From", "from_"), ("To", "to_")],
+        "vault" => &[("Username", "username_"), ("Password", "password_"), ("Code", "totp_")],
+        _ => &[("Element", "")],
+    };
+    let named: Vec<_> = named.iter().filter_map(|&(title, prefix)| Some((title, Some(place(prefix)?)))).collect();
     match tool.name {
         _ if tool.effect == Effect::Reads => Vec::new(),
         "press" | "type" | "fill" if named.is_empty() => vec![("Focused element", None)],

@@ -7,6 +7,7 @@ use crate::presence::Who;
 use crate::text::clip;
 use crate::tool::args::{Arg, Object};
 use crate::tools::Mask;
+use crate::vault::scrub;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -60,8 +61,9 @@ fn plain(value: &Value) -> String {
 fn masked(tool: &str, arguments: &Object, name: &str, value: &Value, into_secret: bool, mask: &Mask) -> String {
     let text = plain(value);
     match (tool, name) {
-        ("vault" | "auth", "action" | "name" | "vault_name" | "origin" | "selector") => mask.passwords(&text),
-        (_, "url") => mask.url(&text),
+        ("vault" | "auth", "name" | "vault_name" | "submit") => mask.passwords(&text),
+        ("vault", _) if name.ends_with("_selector") => mask.passwords(&text),
+        (_, "url" | "origin") => mask.url(&text),
         ("vault" | "auth", _) | ("cookies", "value") | (_, "private_key") => MASKED.into(),
         (_, "text") if into_secret => MASKED.into(),
         ("press", "key") if into_secret && (text.chars().count() == 1 || text.contains('+')) => MASKED.into(),
@@ -83,15 +85,15 @@ fn masked(tool: &str, arguments: &Object, name: &str, value: &Value, into_secret
     }
 }
 
-fn describe(aim: &Aim, page_origin: &str, mask: &Mask) -> String {
-    let identity = &aim.identity;
+fn describe(call: &Call, aim: &Aim, page_origin: &str, mask: &Mask) -> String {
+    let (identity, hide) = (&aim.identity, |text| scrub(&call.engine, text));
     let mut text = match (identity.line.role.as_str(), identity.line.text.as_str()) {
         ("document", _) => "the page itself".to_owned(),
         (role, "") => format!("{} with no name", clip(role, 32)),
-        (role, name) => format!("{} “{}”", clip(role, 32), clip(&mask.passwords(name), 200)),
+        (role, name) => format!("{} “{}”", clip(role, 32), clip(&mask.passwords(&hide(name)), 200)),
     };
-    text.extend(identity.row.iter().map(|row| format!("\nin the row “{}”", clip(&mask.passwords(row), 200))));
-    text.extend(identity.leads_to.iter().map(|url| format!("\nleads to {}", clip(&mask.url(url), 300))));
+    text.extend(identity.row.iter().map(|row| format!("\nin the row “{}”", clip(&mask.passwords(&hide(row)), 200))));
+    text.extend(identity.leads_to.iter().map(|url| format!("\nleads to {}", clip(&mask.url(&hide(url)), 300))));
     if identity.origin != page_origin {
         text += &format!("\nin a frame of {}", clip(&identity.origin, 300));
     }
@@ -101,8 +103,10 @@ fn describe(aim: &Aim, page_origin: &str, mask: &Mask) -> String {
 impl Card {
     pub(super) fn new(call: &Call, request: &Request, binding: &Binding, expires_at: u64) -> Self {
         let (tool, mask) = (request.tool, Mask::of_every_tab(&call.engine));
-        let fact = |name: &str, value: String| Fact { name: name.to_owned(), value: legible(&value) };
-        let address = |url: &str| clip(&mask.url(url), 500);
+        // Secrets are hidden before anything is cut, or a part of one would be left.
+        let hide = |text: &str| scrub(&call.engine, text);
+        let fact = |name: &str, value: String| Fact { name: name.to_owned(), value: legible(&hide(&value)) };
+        let address = |url: &str| clip(&mask.url(&hide(url)), 500);
         let mut place = Vec::new();
         // The client may be the one to show this, so it holds nothing that the policy hides.
         if let Some(tab) = binding.tab.as_ref().filter(|tab| !call.may_list(tab)) {
@@ -110,12 +114,12 @@ impl Card {
         } else if let Some(tab) = &binding.tab {
             // A page with no title goes by its address.
             if !tab.title.is_empty() && !tab.url.contains(&tab.title) {
-                place.push(fact("Tab", clip(&mask.prose(&tab.title), 200)));
+                place.push(fact("Tab", clip(&mask.prose(&hide(&tab.title)), 200)));
             }
             place.push(fact("Address", address(&tab.url)));
             let origin = crate::activity::origin_of(&tab.url).unwrap_or_else(|| "null".into());
             place.extend(binding.documents.iter().skip(1).map(|frame| fact("Frame", address(&frame.url))));
-            place.extend(binding.aims.iter().map(|aim| fact(aim.title, describe(aim, &origin, &mask))));
+            place.extend(binding.aims.iter().map(|aim| fact(aim.title, describe(call, aim, &origin, &mask))));
             place.extend(binding.dialog.iter().flatten().map(|text| fact("Dialog", mask.passwords(text))));
         }
         let into_secret = binding.aims.iter().any(|aim| aim.identity.secret);
@@ -126,7 +130,7 @@ impl Card {
             .map(|(name, value)| fact(name, masked(tool.name, request.arguments, name, value, into_secret, &mask)))
             .collect();
         arguments.extend(binding.script.iter().map(|code| fact("stored script", mask.passwords(code))));
-        let mut who = Who::of(&call.caller);
+        let mut who = Who::of(&call.engine, &call.caller);
         who.name = legible(&who.name);
         Self {
             who,

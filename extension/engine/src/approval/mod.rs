@@ -47,7 +47,8 @@ pub enum Approved {
 /// Waits for the owner, and binds `call` to the tab, document and element that they were shown.
 /// Anything but a yes is an error. Call it before the tool's handler, holding no tab's turn.
 pub async fn ask(call: &Call, request: Request<'_>) -> Result<Approved> {
-    let binding = Binding::survey(call, &request).await?;
+    // Boxed, or every call would carry the room for it.
+    let binding = Box::pin(Binding::survey(call, &request)).await?;
     let name = request.tool.name;
     let patience = call.time_left().saturating_sub(ACTING_MS).min(PATIENCE_MS);
     if patience < SHORTEST_MS {

@@ -34,6 +34,9 @@ async fn turn(engine: &Engine) -> Turn {
 pub async fn open(engine: &Engine, to_front: bool) -> Option<TabId> {
     let (_turn, browser, window) = (turn(engine).await, &engine.browser, engine.slots.get::<Window>());
     let known = window.borrow().tab;
+    if desk::count(engine) == 0 {
+        return None;
+    }
     if let Some(id) = known
         && let Ok(tab) = browser.call("tabs.get", json!([id])).await
     {

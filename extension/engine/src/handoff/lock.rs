@@ -48,6 +48,7 @@ pub async fn guard<T>(call: &Call, work: impl Future<Output = Result<T>>) -> Res
     match select(pin!(taken), pin!(work)).await {
         Either::Right((outcome, _)) => outcome,
         Either::Left((tab, _)) => {
+            call.trail.conclude(crate::activity::Outcome::Refused);
             let sent = if call.dispatched.get() { "What it had begun may have happened" } else { "No input was sent" };
             Err(Error::refused(format!(
                 "Tab {tab} was handed over to the person, which ended this call. {sent}, and it will not be run later."
