@@ -52,8 +52,9 @@ function drawCode({ url, rows }: Code): void {
 async function hideCode(): Promise<void> {
   clearTimeout(hiding);
   drawCode({ url: "", rows: [] });
-  await draw();
+  find("#buttons").hidden = false;
   find("#pair").focus();
+  await draw();
 }
 
 function confirmed(verb: string): Promise<boolean> {

@@ -55,11 +55,11 @@ fn controls() -> Markup {
     html! {
         main #view hidden {
             header {
-                div.what { h1 { bdi #who {} " needs you" } p.muted #left {} }
+                div.what { h1 { "Your turn" } p.muted #left {} }
                 button #cancel { "Cancel" }
                 button #done .primary { "Done" }
             }
-            blockquote #reason dir="auto" tabindex="0" {}
+            blockquote tabindex="0" { strong { bdi #who {} " asks: " } bdi #reason {} }
             div.bar { span #site {} button #zoom aria-pressed="false" { "Zoom" } }
             div #stage { img #picture alt="The tab. Tap to click, and swipe to scroll." draggable="false" hidden; }
             form #dialog hidden {
@@ -69,7 +69,7 @@ fn controls() -> Markup {
             }
             p #problem .problem role="alert" hidden {}
             form #typing {
-                input aria-label="Text to type" placeholder="Tap a field, then type here" maxlength="2000"
+                input aria-label="Text to type" placeholder="Type for the page" maxlength="2000"
                     autocomplete="off" autocapitalize="none" autocorrect="off" spellcheck="false" enterkeyhint="send";
                 button #mask type="button" aria-pressed="false" { "Hide" }
                 button.primary { "Send" }

@@ -62,7 +62,7 @@ function show({ who = "", reason = "", msLeft = 0, sight, problem: words = "" })
   view.hidden = false;
   write("#who", who);
   write("#reason", reason);
-  write("#left", `Agents are locked out for ${Math.ceil(msLeft / 60_000)} min`);
+  write("#left", `${Math.ceil(msLeft / 60_000)} min left`);
   complain("picture", words);
   if (!sight) return;
   write("#site", sight.site);

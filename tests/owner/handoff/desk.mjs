@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { connect } from "../../support/client.mjs";
 import { filmOf, screenshot } from "../../support/media.mjs";
 import { until } from "../../support/until.mjs";
-import { checkLooks, LOCKED, MARKUP } from "./support.mjs";
+import { byKeyboard, checkLooks, LOCKED, MARKUP } from "./support.mjs";
 
 const PAGE = `<title>Front door</title><body style="background: #f00"><button onclick="report('clicked')">Enter</button>`;
 
@@ -60,6 +60,7 @@ export default (test) => {
       ["click", { ref }],
       ["window", { action: "close", window_id: locked[0].windowId }],
       ["groups", { action: "create", tab_ids: [tab_id] }],
+      ["groups", { action: "update", group_id: 1, collapsed: true }],
       ["extension", { action: "reload" }],
       ["record", { action: "screen" }],
     ]) {
@@ -85,8 +86,7 @@ export default (test) => {
     assert.equal(await page.evaluate(() => document.querySelector("main img, main b, main i")), null);
     await checkLooks(page, "handoff");
     const outcome = t.outcome();
-    await page.tabTo("[value=done]");
-    await page.press("Enter");
+    await byKeyboard(page, "[value=done]");
     assert.equal(await outcome, "done");
     await until(async () => !(await t.owner.isOpen("handoff.html")), "the request to close");
     await t.ok("close", { tab_id: popup });
@@ -146,8 +146,8 @@ export default (test) => {
 
     // The popup leads back to a request whose window was closed.
     await (await t.owner.find("handoff.html")).close();
-    await (await t.owner.open("popup.html")).click("#take-over");
-    await (await t.owner.find("handoff.html")).click("[value=cancel]");
+    await byKeyboard(await t.owner.open("popup.html"), "#take-over");
+    await byKeyboard(await t.owner.find("handoff.html"), "[value=cancel]");
     assert.equal(await t.outcome(), "cancelled");
     await t.never("clicked");
   });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { until } from "../../support/until.mjs";
-import { checkLooks, LOCKED, MARKUP } from "./support.mjs";
+import { byKeyboard, checkLooks, LOCKED, MARKUP } from "./support.mjs";
 
 /** Places are fractions of the viewport: the field is at (0.5, 0.25), and the buttons are at (0.3, 0.5) and (0.7, 0.5). */
 const signIn = (popup) => `<style>
@@ -45,7 +45,7 @@ export default (test, { hasDebugger }) => {
     const { phone, pairing, link } = await handOver(t);
     assert.ok(!link.includes(pairing.split("key=")[1]));
     await phone.shows(MARKUP, "#reason");
-    await phone.shows("<i>Shopper</i> needs you");
+    await phone.shows("<i>Shopper</i> asks");
     await phone.shows(t.site.origin, "#site");
 
     await phone.touch(FIELD);
@@ -59,6 +59,11 @@ export default (test, { hasDebugger }) => {
     await phone.touch([0.1, 0.9], [0.1, 0.6], [0.1, 0.3]);
     await t.saw("scrolled");
 
+    await phone.click("#zoom");
+    await until(() => phone.evaluate(() => document.querySelector("#picture").width > innerWidth * 2), "a larger picture");
+    await phone.click("#zoom");
+    await until(() => phone.evaluate(() => document.querySelector("#picture").width < innerWidth), "the whole picture");
+
     await phone.touch(PROVIDER);
     await phone.seesColour(RED);
     await phone.shows("//localhost:", "#site");
@@ -69,8 +74,7 @@ export default (test, { hasDebugger }) => {
     assert.match(await t.fails("screenshot"), LOCKED);
     await checkLooks(phone, "view");
 
-    await phone.tabTo("#done");
-    await phone.press("Enter");
+    await byKeyboard(phone, "#done");
     await phone.shows("The agent has the tab again");
     assert.equal(await t.outcome(), "done");
     assert.equal(await phone.evaluate(() => document.querySelector("img")), null);
@@ -106,7 +110,7 @@ export default (test, { hasDebugger }) => {
     await phone.touch(PRESS);
     await phone.shows("Are you <b>sure</b>?", "#dialog");
     await checkLooks(phone, "view-dialog");
-    await phone.click("#dialog .primary");
+    await byKeyboard(phone, "#dialog .primary");
     await t.saw("sure");
     assert.equal(await t.atDesk(url, "presses"), 2);
     await phone.click("#cancel");
@@ -132,15 +136,12 @@ export default (test, { hasDebugger }) => {
 
     const page = await t.owner.open("phone.html");
     await page.shows("An agent is waiting for you");
-    await page.tabTo("#pair");
-    await page.press("Enter");
-    await page.shows("Replace the phone?", "dialog");
-    await page.tabTo("#confirm");
-    await page.press("Enter");
+    await byKeyboard(page, "#pair");
+    await byKeyboard(page, "#confirm");
     await page.shows("shown only this once");
     await checkLooks(page, "phone");
     const pairing = await page.evaluate(() => document.querySelector("#link").value);
-    await page.click("#hide");
+    await byKeyboard(page, "#hide");
     await until(() => page.evaluate(() => !document.querySelector("#link").value && !document.querySelector("path").getAttribute("d")), "the key to go");
     await phone.shows("key is not accepted");
 
@@ -152,8 +153,8 @@ export default (test, { hasDebugger }) => {
     await checkLooks(stranger, "pair");
     await stranger.visit(link);
     await stranger.seesColour(BLUE);
-    await page.click("#forget");
-    await page.click("#confirm");
+    await byKeyboard(page, "#forget");
+    await byKeyboard(page, "#confirm");
     await page.shows("Not paired");
     await stranger.shows("key is not accepted");
     assert.equal(await t.atDesk(url, "presses"), 0);

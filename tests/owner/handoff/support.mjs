@@ -120,6 +120,13 @@ function cornerColour() {
   return [...context.getImageData(4, 4, 1, 1).data.slice(0, 3)];
 }
 
+/** Presses a button once it is there. Unlike a click, this cannot miss in a window that is still finding its size. */
+export async function byKeyboard(page, selector) {
+  await until(() => page.evaluate((css) => document.querySelector(css)?.checkVisibility(), selector), selector);
+  await page.tabTo(selector);
+  await page.press("Enter");
+}
+
 /** Checks a page at phone width in both themes. With SCREENSHOTS set to a folder, it also leaves pictures there. */
 export async function checkLooks(page, name) {
   const backgrounds = new Set();

@@ -68,6 +68,10 @@ async fn existing_tabs(call: &Call, ids: Option<&[TabId]>) -> Result<Vec<TabInfo
 
 async fn groups(call: &Call, args: GroupsArgs) -> Result<Output> {
     let (browser, tab_ids) = (&call.browser, args.tab_ids.as_deref().filter(|ids| !ids.is_empty()));
+    if args.collapsed == Some(true) {
+        // That would put another tab in front of one that the person is typing in.
+        crate::handoff::check_none_open(&call.engine, "Collapsing a group")?;
+    }
     let changes = [("title", json!(args.title)), ("color", json!(args.color)), ("collapsed", json!(args.collapsed))];
     let mut changes: Object =
         changes.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), value)).collect();
