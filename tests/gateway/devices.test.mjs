@@ -22,6 +22,29 @@ after(async () => {
   removeTempDir(dataDir);
 });
 
+test("a handoff's link reaches only its device, until it expires, and an invented one makes no object", async () => {
+  const socket = await (await gateway.addDevice("handing-over")).connect();
+  const handoff = "ab".repeat(16);
+  const link = async (lifetimeMs) => gateway.url + (await socket.service("handoff.link", { handoff, lifetimeMs })).result.path;
+  const message = (url) => send(url, { method: "POST", body: "c2VhbGVk" });
+  assert.match((await socket.service("handoff.link", { handoff: "../admin", lifetimeMs: 1 })).error, /32 hex digits/);
+
+  const live = await link(600_000);
+  const answered = message(live);
+  const { id, ...carried } = await socket.next("view");
+  assert.deepEqual(carried, { type: "view", handoff, data: "c2VhbGVk" });
+  socket.send({ type: "view-reply", id, outcome: "accepted", data: "YW5zd2Vy" });
+  assert.deepEqual((await answered).json, { data: "YW5zd2Vy" });
+
+  const [expired, before] = [await link(0), databases()];
+  for (const [url, status] of [[expired, 410], [live.replace("handing-over", "nobody"), 404], [live.replace(handoff, "cd".repeat(16)), 404]]) {
+    assert.deepEqual([(await send(url)).status, (await message(url)).status], [status, status]);
+  }
+  assert.deepEqual(databases(), before);
+  await gateway.admin("DELETE", "/handing-over");
+  assert.equal((await message(live)).status, 503);
+});
+
 test("the admin's routes need the admin token", async () => {
   for (const [method, path] of [["GET", ""], ["POST", ""], ["DELETE", "/preset"], ["POST", "/preset/rotate"], ["GET", "/preset/clients"]]) {
     const url = `${gateway.url}/admin/api/devices${path}`;

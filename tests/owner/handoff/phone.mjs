@@ -33,8 +33,9 @@ async function handOver(t) {
   const pairing = (await t.ask("pair")).url;
   await phone.pair(pairing);
   const url = t.page(signIn(t.site.crossSite(t.page(POPUP))));
-  await t.ok("navigate", { url });
-  const { phone_link: link } = await t.request({ reason: MARKUP });
+  const { tab_id } = (await t.ok("navigate", { url })).json;
+  await t.open("Another tab is in front");
+  const { phone_link: link } = await t.request({ reason: MARKUP, tab_id });
   await phone.visit(link);
   await phone.seesColour(BLUE);
   return { phone, pairing, url, link };
