@@ -1,6 +1,7 @@
 //! A browser of two tabs under a clock that jumps from timer to timer.
 
 use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use browser_mcp_engine::Engine;
 use browser_mcp_engine::host::{Caller, Host, Relay};
 use futures::channel::oneshot;
@@ -8,6 +9,7 @@ use futures::future::{FutureExt, LocalBoxFuture};
 use futures::task::LocalSpawnExt;
 use futures_executor::{LocalPool, LocalSpawner};
 use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -26,6 +28,9 @@ pub struct Fake {
     pub doc: Cell<&'static str>,
     /// The debugger attaches, and is put out at once.
     pub is_put_out: Cell<bool>,
+    /// How many more writes storage takes.
+    pub writes_left: Cell<Option<u32>>,
+    draws: Cell<u64>,
 }
 
 #[async_trait(?Send)]
@@ -42,7 +47,7 @@ impl Host for Fake {
         self.spawner.spawn_local(task).unwrap();
     }
     fn fill_random(&self, bytes: &mut [u8]) {
-        fastrand::Rng::with_seed(0).fill(bytes);
+        fastrand::Rng::with_seed(self.draws.replace(self.draws.get() + 1)).fill(bytes);
     }
     fn offers(&self, _: &str) -> bool {
         true
@@ -55,6 +60,8 @@ impl Host for Fake {
         Ok(match path {
             "storage.local.get" | "storage.session.get" => area.borrow().clone().into(),
             "storage.local.set" | "storage.session.set" => {
+                let left = self.writes_left.get().map(|left| left.checked_sub(1).ok_or("The disk is full"));
+                self.writes_left.set(left.transpose()?);
                 area.borrow_mut().extend(args[0].as_object().unwrap().clone());
                 Value::Null
             }
@@ -68,6 +75,8 @@ impl Host for Fake {
             "tabs.get" if args[0] == PRIVATE_TAB => {
                 json!({"id": args[0], "url": "https://example.com/", "incognito": true})
             }
+            // Quick, and as good as the real one at telling passwords apart.
+            "crypto.pbkdf2" => BASE64_STANDARD.encode(Sha256::digest(json!(args).to_string())).into(),
             "tabs.get" => json!({"id": args[0], "url": "https://example.com/", "active": true}),
             "debugger.sendCommand" if self.is_put_out.get() => return Err("Debugger is not attached".into()),
             "tabs.sendMessage" if args[0] == HUNG_TAB => futures::future::pending().await,
@@ -102,7 +111,7 @@ pub struct Browser {
 impl Browser {
     pub fn start() -> Self {
         let mut pool = LocalPool::new();
-        let (now, timers, calls, local, session, is_put_out) = Default::default();
+        let (now, timers, calls, local, session, is_put_out, writes_left, draws) = Default::default();
         let host = Rc::new(Fake {
             spawner: pool.spawner(),
             now,
@@ -111,6 +120,8 @@ impl Browser {
             local,
             session,
             is_put_out,
+            writes_left,
+            draws,
             doc: Cell::new("first"),
         });
         let engine = pool.run_until(Engine::start(host.clone()));

@@ -5,6 +5,7 @@ mod browser;
 mod handoff;
 mod oversight;
 mod policy;
+mod vault;
 
 use browser::{Browser, HUNG_TAB};
 use serde_json::{Value, json};
