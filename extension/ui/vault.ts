@@ -96,6 +96,7 @@ function reveal(isShown: boolean): void {
 function open(id: string): void {
   find<HTMLFormElement>("form", dialog(id)).reset();
   setText(find(".problem", dialog(id)), "");
+  tell("");
   dialog(id).showModal();
 }
 

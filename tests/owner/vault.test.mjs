@@ -55,6 +55,22 @@ function file(t, name, content) {
 
 const focusOn = (page, selector) => until(() => page.evaluate((css) => document.activeElement.matches(css), selector), `the focus on ${selector}`);
 
+/** Waits until a control is there. Unlike a click, this cannot miss when the list above it grows. */
+async function focus(page, selector) {
+  const take = (css) => {
+    const control = [...document.querySelectorAll(css)].find((one) => one.checkVisibility());
+    control?.focus();
+    control?.select?.();
+    return control === document.activeElement;
+  };
+  await until(() => page.evaluate(take, selector), selector);
+}
+
+async function activate(page, selector) {
+  await focus(page, selector);
+  await page.press(" ");
+}
+
 /** Types into one field after another, and submits. */
 async function keyIn(page, ...texts) {
   for (const [index, text] of texts.entries()) {
@@ -71,6 +87,7 @@ test("the owner creates, adds, edits, locks and deletes by keyboard alone", asyn
   await page.press("Enter");
   await focusOn(page, "#edit [name=url]");
   await keyIn(page, `${t.site.origin}/in`, markup, PASSWORD);
+  await page.shows("login is saved");
   await page.shows(markup, "#logins tbody");
   const [{ origin, name, password }] = await saved();
   assert.deepEqual([origin, name, password], [t.site.origin, markup, PASSWORD]);
@@ -86,6 +103,7 @@ test("the owner creates, adds, edits, locks and deletes by keyboard alone", asyn
   await page.shows("not base32", "#edit .problem");
   await page.press("Backspace", "Backspace", "Backspace");
   await keyIn(page, "gezd gnbv gy3t qojq");
+  await page.shows("login is saved");
   await page.shows("2FA", "#logins tbody");
   assert.notEqual((await disk()).vault.nonce, before.vault.nonce);
   const got = (await t.ok("vault", { action: "get", origin })).json;
@@ -115,28 +133,31 @@ test("the owner creates, adds, edits, locks and deletes by keyboard alone", asyn
 test("a backup outlives a new master password and an erased vault", async (t, { page, ask, saved }) => {
   await ask("create", { master: MASTER });
   await store(t);
-  await page.click("#backup");
+  await activate(page, "#backup");
   const name = await until(() => readdirSync(t.stack.downloads).find((one) => /^browser-mcp-vault-.*json$/.test(one)), "the backup");
   const backup = join(t.stack.downloads, name);
   await until(() => JSON.parse(readFileSync(backup)), "the whole backup");
+  // A copy would let an agent guess the master password at full speed.
+  assert.doesNotMatch((await t.ok("download", { action: "list" })).text, /browser-mcp-vault/);
+  assert.doesNotMatch((await t.call("download", { action: "latest" })).text, /browser-mcp-vault/);
 
-  await page.click("[data-opens=rekey]");
+  await activate(page, "[data-opens=rekey]");
   await focusOn(page, "#rekey input");
   await keyIn(page, MASTER, "another master", "another master");
   await page.shows("master password is changed");
   assert.equal((await saved("another master"))[0].password, PASSWORD);
   assert.match(await t.fails("vault", { action: "unlock", master: MASTER }), /not the master password/);
 
-  await page.click("[data-opens=erase]");
+  await activate(page, "[data-opens=erase]");
   await focusOn(page, "#erase input");
   await keyIn(page, "erase");
-  await page.click("#create [data-opens=restore]");
+  await activate(page, "#create [data-opens=restore]");
   await page.chooseFiles("#restore [name=file]", backup);
-  await page.type("#restore [name=master]", "another master");
-  await page.press("Enter");
+  await focus(page, "#restore [name=master]");
+  await keyIn(page, "another master");
   await page.shows("not the master password of this backup", "#restore .problem");
-  await page.type("#restore [name=master]", MASTER);
-  await page.press("Enter");
+  await focus(page, "#restore [name=master]");
+  await keyIn(page, MASTER);
   await page.shows("Restored 1 login.");
 
   const { record, master } = vectors[1];
@@ -171,7 +192,7 @@ test("racing writes all land, and the owner can keep secrets off the links", asy
   assert.deepEqual((await t.ok("vault", { action: "list" })).json.sites, { [origin]: names.slice(1) });
 
   await page.shows("Logins 7");
-  await page.click("#over-links");
+  await activate(page, "#over-links");
   await until(async () => !(await ask("state")).settings.secretsOverLinks, "the switch");
   await refusedTwice(t, "vault", { action: "set", origin, name: "new", password: "secret" }, /switched off/);
   const { unlocked, site_count, entry_count } = (await t.ok("extension")).json.vault;
@@ -208,7 +229,7 @@ test("a filled page cannot be read through its popup, the history or a picture",
   await ask("create", { master: MASTER });
   await store(t);
   const swap = "p.replaceWith(Object.assign(document.createElement('input'), { name: 'password', value: p.value }))";
-  const tab_id = await t.open(`${LOGIN}<button onclick="open('${t.page("<h1>Popup</h1>")}')">Pop</button><button onclick="${swap}">Show</button>
+  const tab_id = await t.open(`${LOGIN}<button onclick="window.open('${t.page("<h1>Popup</h1>")}')">Pop</button><button onclick="${swap}">Show</button>
     <script>onpageshow = (event) => report("restored", event.persisted)</script>`);
   await t.ok("vault", { action: "fill" });
   await t.ok("screenshot");

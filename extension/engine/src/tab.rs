@@ -67,7 +67,7 @@ impl<'a> Tab<'a> {
             self.revive().await?;
         }
         self.choose_driver().await?;
-        self.call.trail.refused_if(crate::vault::check(self).await)
+        self.call.trail.refused_if(Box::pin(crate::vault::check(self)).await)
     }
 
     pub async fn choose_driver(&self) -> Result<()> {

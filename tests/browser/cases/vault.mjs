@@ -55,7 +55,7 @@ export default function (add, { hasDebugger }) {
     const posts = t.site.requests.filter(({ path }) => path === "/session");
     assert.deepEqual(posts.map(({ body }) => Object.fromEntries(new URLSearchParams(body))), [{ u: USER, x7: PASSWORD }]);
     assert.equal((await t.ok("execute", { code: "return document.body.innerText" })).text, "Welcome");
-    if (hasDebugger) assert.doesNotMatch((await t.ok("har", { filter: "session" })).text, /same/);
+    if (hasDebugger) await t.until(async () => (await t.ok("har", { filter: "session" })).text.includes('&x7=***"'), "the masked request");
     assert.deepEqual(t.reports("ran"), []);
   });
 

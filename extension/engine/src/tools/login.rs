@@ -88,7 +88,8 @@ async fn guess(tab: &Tab<'_>, entry: &Entry) -> Result<Vec<(Part, Element)>> {
     let not_ready = |message: String| Err(Error::new(Kind::NotReady, message));
     let Some((doc, form)) = forms.iter().find(|(_, form)| form.origin == entry.origin) else {
         return match forms.first() {
-            Some((_, form)) => Err(wrong_origin(&form.origin, entry)),
+            Some((_, form)) if form.password.is_some() => Err(wrong_origin(&form.origin, entry)),
+            Some((_, form)) => not_ready(wrong_origin(&form.origin, entry).message),
             None => not_ready("No login field is visible. Open the form, or name its fields with selectors.".into()),
         };
     };
