@@ -7,7 +7,10 @@ const MASTER: &str = "master password";
 const MINUTE: u64 = 60_000;
 
 fn act(browser: &mut Browser, action: &str) -> String {
-    browser.call("vault", json!({"action": action, "master": MASTER, "name": "a", "password": "open sesame"}))
+    browser.call(
+        "vault",
+        json!({"action": action, "master": MASTER, "origin": "a.example", "name": "a", "password": "open sesame"}),
+    )
 }
 
 fn guess(browser: &mut Browser) -> String {
@@ -99,7 +102,8 @@ fn a_change_that_is_cut_off_at_any_write_leaves_the_old_vault_or_the_new() {
         browser.host.writes_left.set(Some(writes));
         let change = json!({"type": "changeMaster", "current": MASTER, "master": "another password"});
         let master = if as_owner(&mut browser, change).is_ok() { "another password" } else { MASTER };
-        let added = browser.call("vault", json!({"action": "set", "name": "b", "password": "x"})).contains("stored");
+        let added =
+            browser.call("vault", json!({"action": "set", "origin": "b.example", "password": "x"})).contains("stored");
         browser.host.writes_left.set(None);
         browser.restart_worker();
         as_owner(&mut browser, json!({"type": "unlock", "master": master})).unwrap();
