@@ -23,7 +23,7 @@ export default function cases(test) {
     const popup = await owner.open("popup.html");
     assert.match(await popup.shows(`Orders ${MARKUP}`, "#agents"), new RegExp(`Claude ${MARKUP} local server\\s+Working\\s+Orders`));
     await popup.shows("1 call waits for your approval");
-    await popup.shows(/Stop\s*(Alt\+Shift\+S|⌥⇧S)/, "#stop");
+    await popup.shows(/Stop\s*(Alt\+Shift\+K|⌥⇧K)/, "#stop");
     const links = await popup.evaluate(() => [...document.querySelectorAll("nav a")].map((link) => link.pathname));
     assert.deepEqual(links, ["/policy.html", "/vault.html", "/activity.html", "/phone.html"]);
     // A real popup widens by its scroll bar, and a phone's takes no room.
