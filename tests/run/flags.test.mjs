@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { makeTempDir, removeTempDir } from "../support/program.mjs";
+import { makeTempDir, removeTempDir, root } from "../support/program.mjs";
 import { startSite } from "../support/site.mjs";
 import { startRun } from "../support/stack.mjs";
 
@@ -38,7 +38,7 @@ for (const [args, reason] of [
   [["--browser", "safari"], /use chromium, scripting or firefox/],
   [["--policy", "absent.toml"], /cannot read the policy file .*absent\.toml/],
   [["--policy", "strict"], /"strict" is not a preset; use standard, read-only, ask or open/],
-  [["--policy", "Cargo.toml"], /line 1[^]*unknown field `workspace`/],
+  [["--policy", join(root, "tests/run/misspelt-policy.toml")], /line 2[^]*unknown field `alow`/],
   [["--headless=no"], /--headless takes no value/],
 ]) {
   test(`${args.join(" ")} is refused`, async (t) => assert.match(await refusal(t, args), reason));

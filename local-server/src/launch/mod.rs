@@ -44,7 +44,7 @@ pub struct Options {
     extension_dir: Option<PathBuf>,
     /// What agents may do in it: standard, read-only, ask, open, or a TOML file [default: what its Policy page says]
     #[arg(long, value_name = "PRESET|FILE", requires = "launch", value_parser = policy::read)]
-    policy: Option<browser_mcp_rules::Book>,
+    pub policy: Option<browser_mcp_rules::Book>,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]

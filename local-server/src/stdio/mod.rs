@@ -29,6 +29,9 @@ pub async fn run(cli: &Cli, state: &StateDir, stop: impl Future<Output = ()>) ->
         let other = format!("port {} is held by something other than browser-mcp; pass --port", cli.port);
         upstream.check_health().await.context(other)?;
         log(format_args!("forwarding to the server at http://{address}"));
+        if cli.launch.policy.is_some() {
+            log("--policy is not applied: that server's browser keeps the policy that it has");
+        }
     }
 
     let host = async {
