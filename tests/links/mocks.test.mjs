@@ -61,15 +61,25 @@ test("an original gateway is served only with the envelope's token", async (t) =
 
 test("the icon is green only while a link is up", async (t) => {
   // No API reads an icon back, so this notes each one that the browser has accepted.
+  // A grey one is held until the link is up, as a busy browser may take longer to load it than the green that follows.
   await browser.worker.evaluate(() => {
     const setIcon = chrome.action.setIcon.bind(chrome.action);
-    chrome.action.setIcon = (details) => setIcon(details).then(() => (globalThis.lastIcon = details.path[32]));
+    const linkIsUp = new Promise((resolve) => (globalThis.releaseGrey = resolve));
+    globalThis.loading = 0;
+    chrome.action.setIcon = async (details) => {
+      globalThis.loading++;
+      await setIcon(details);
+      if (details.path[32].includes("grey")) await linkIsUp;
+      globalThis.lastIcon = details.path[32];
+      globalThis.loading--;
+    };
   });
-  const iconIs = (colour) => until(async () => (await browser.worker.evaluate(() => globalThis.lastIcon)).includes(colour), colour);
+  const iconIs = (colour) => until(async () => (await browser.worker.evaluate(() => (globalThis.loading ? "" : globalThis.lastIcon))).includes(colour), colour);
   const relay = await mock(t, { greet: registerNegotiated });
   await browser.gateway.connect({ address: relay.address, ...DEVICE });
-  await iconIs("green");
   await browser.gateway.connected();
+  await browser.worker.evaluate(() => globalThis.releaseGrey());
+  await iconIs("green");
   await browser.gateway.disconnect();
   await iconIs("grey");
   assert.equal(await until(() => relay.peers.at(-1).closeCode), 1000);

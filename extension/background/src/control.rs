@@ -7,7 +7,7 @@ use std::rc::Rc;
 use browser_mcp_engine::Engine;
 use browser_mcp_engine::host::Links;
 use browser_mcp_protocol::tunnel::HANDOFF_LINK;
-use futures::FutureExt;
+use futures::{FutureExt, lock::Mutex};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -36,6 +36,8 @@ pub struct Control {
     settings_fault: RefCell<Option<String>>,
     links: RefCell<HashMap<Kind, Rc<Link>>>,
     beating: Cell<bool>,
+    /// The colour that the icon is to have. The lock is held while the browser loads one.
+    icon: Rc<(Cell<&'static str>, Mutex<()>)>,
 }
 
 impl Control {
@@ -49,6 +51,7 @@ impl Control {
             settings_fault: RefCell::new(loaded.fault),
             links: RefCell::default(),
             beating: Cell::default(),
+            icon: Rc::default(),
         });
         control.follow_settings(&held);
         control
@@ -184,10 +187,22 @@ impl Control {
         } else {
             ("green", format!("Browser MCP: connected ({})", connected.join(", ")))
         };
-        let icon = |size: u8| format!("/icons/{colour}-{size}.png");
-        self.tell("action.setIcon", vec![json!({"path": {"16": icon(16), "32": icon(32)}})]);
+        self.show_icon(colour);
         self.tell("action.setTitle", vec![json!({"title": title})]);
         self.tell("storage.session.set", vec![json!({HELD_KEY: names_with(Status::Failed(Problem::Held))})]);
+    }
+
+    /// One at a time, since the browser shows whichever icon finishes loading last.
+    fn show_icon(&self, colour: &'static str) {
+        let (host, icon) = (self.platform.host.clone(), self.icon.clone());
+        icon.0.set(colour);
+        let show = async move {
+            let (wanted, loading) = &*icon;
+            let _turn = loading.lock().await;
+            let path = |size: u8| format!("/icons/{}-{size}.png", wanted.get());
+            host.call("action.setIcon", vec![json!({"path": {"16": path(16), "32": path(32)}})]).await.ok();
+        };
+        self.platform.host.spawn(show.boxed_local());
     }
 
     fn view(&self, kind: Kind) -> Value {
