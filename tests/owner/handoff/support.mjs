@@ -117,7 +117,7 @@ async function newPhone({ devtoolsUrl }) {
 function cornerColour() {
   const context = new OffscreenCanvas(8, 8).getContext("2d");
   context.drawImage(document.querySelector("#picture"), 0, 0);
-  return [...context.getImageData(4, 4, 1, 1).data.slice(0, 3)];
+  return Array.from(context.getImageData(4, 4, 1, 1).data.subarray(0, 3));
 }
 
 /** Presses a button once it is there. Unlike a click, this cannot miss in a window that is still finding its size. */
