@@ -1,6 +1,6 @@
 //! Reads the CSV files that browsers and password managers export.
 
-use super::entries::{Entry, origin_of};
+use super::entries::{Entry, MAX_ENTRIES, origin_of};
 use super::totp::Totp;
 use crate::error::{Result, refuse};
 use csv::{ReaderBuilder, StringRecord};
@@ -8,6 +8,8 @@ use serde::Serialize;
 
 /// How far down the header may stand, below a title or a `sep=` line.
 const HEADER_SEARCH_ROWS: usize = 30;
+/// A cell may list several sites, and their queries are dropped.
+const MAX_ADDRESS_CELL_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -81,6 +83,9 @@ impl Columns {
         if password.is_empty() && !has_code {
             return Err(Reason::NoPassword);
         }
+        if address.len() > MAX_ADDRESS_CELL_BYTES {
+            return Err(Reason::TooLong);
+        }
         let title = cell(self.title).split_whitespace().collect::<Vec<_>>().join(" ");
         let name: String =
             if title.is_empty() { Entry::default_name(username) } else { title }.chars().take(200).collect();
@@ -142,7 +147,7 @@ pub fn parse(text: &str) -> Result<Parsed> {
         )
     };
     let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
-    let mut parsed = Parsed::default();
+    let (mut parsed, mut logins) = (Parsed::default(), 0);
     let mut rows = rows(&text, separator).filter(|(start, _)| *start > header_start).peekable();
     while let Some((start, row)) = rows.next() {
         let line = breaks.partition_point(|at| *at < start) as u64 + 1;
@@ -160,6 +165,11 @@ pub fn parse(text: &str) -> Result<Parsed> {
         }
         match columns.entries(&row) {
             Ok((entries, is_whole)) => {
+                // Checked here, since merging far more would keep the service worker busy for minutes.
+                logins += entries.len();
+                if logins > MAX_ENTRIES {
+                    refuse!("This file has more than {MAX_ENTRIES} logins, which is the limit. Nothing was imported.");
+                }
                 parsed.without_code.extend((!is_whole).then_some(line));
                 parsed.rows.push((line, entries));
             }
@@ -233,6 +243,15 @@ mod tests {
         assert_eq!(parsed.skipped, [2, 4, 5, 6, 7, 8, 9, 10].into_iter().zip(reasons).collect::<Vec<_>>());
         assert_eq!(logins(&parsed), [["https://a.example", "u", "p", ""], ["https://b.example", "u", "p", ""]]);
         assert_eq!(parsed.without_code, [11]);
+    }
+
+    #[test]
+    fn takes_as_many_logins_as_the_vault_holds_and_no_more() {
+        let file = |rows: usize| format!("url,password\n{}", "a.example,p\n".repeat(rows));
+        assert_eq!(parse(&file(MAX_ENTRIES)).unwrap().rows.len(), MAX_ENTRIES);
+        assert!(parse(&file(MAX_ENTRIES + 1)).err().unwrap().message.contains("more than 10000 logins"));
+        let sites = format!("url,password\n\"{}\",p", "a.example,".repeat(4000));
+        assert_eq!(parse(&sites).unwrap().skipped, [(2, Reason::TooLong)]);
     }
 
     #[test]
