@@ -52,6 +52,7 @@ export default function (add, { hasDebugger }) {
     await t.ok("execute", { tab_id: other, code: "return 1" });
 
     assert.deepEqual((await fill(t, { tab_id, submit: true })).filled, ["username", "password", "submit"]);
+    await t.ok("wait", { text: "Welcome", timeout: 30_000 });
     const posts = t.site.requests.filter(({ path }) => path === "/session");
     assert.deepEqual(posts.map(({ body }) => Object.fromEntries(new URLSearchParams(body))), [{ u: USER, x7: PASSWORD }]);
     assert.equal((await t.ok("execute", { code: "return document.body.innerText" })).text, "Welcome");

@@ -105,9 +105,10 @@ export default (test, { hasDebugger }) => {
     await t.restartWorker();
     assert.match(await t.fails("snapshot"), LOCKED);
     assert.match(await t.fails("batch", { steps: [{ tool: "screenshot" }] }), LOCKED);
-    await replayAll();
     await t.atDesk(url, "window.asks = true; document.body.style.background = '#0f0'");
+    // A new picture shows that the gateway has the new worker's link.
     await phone.seesColour(GREEN);
+    await replayAll();
     await phone.touch(PRESS);
     await phone.shows("Are you <b>sure</b>?", "#dialog");
     await checkLooks(phone, "view-dialog");
