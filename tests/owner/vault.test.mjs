@@ -5,7 +5,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test as plainTest } from "node:test";
 import { testsOn } from "../browser/suite.mjs";
-import { devtoolsOf } from "../support/devtools.mjs";
+import { devtoolsOf, POLL_MS } from "../support/devtools.mjs";
 import { ownerOf } from "../support/owner.mjs";
 import { until } from "../support/until.mjs";
 import { LOGIN, PASSWORD, refusedTwice, store, USER } from "../support/vault.mjs";
@@ -214,8 +214,8 @@ test("a filled page stays guarded and scrubbed after the service worker restarts
   await ask("lock");
   await devtools.inWorker("globalThis.isOld = true");
   await devtools.stopWorker();
-  const soon = (work) => Promise.race([work, new Promise((resolve) => setTimeout(resolve, 3000).unref())]);
-  await until(async () => (await soon(ask("state"))) && soon(devtools.inWorker("!globalThis.isOld")), "a new service worker");
+  const soon = (work) => Promise.race([work, new Promise((resolve) => setTimeout(resolve, POLL_MS).unref())]);
+  await until(async () => (await soon(ask("state"))) && devtools.inWorker("!globalThis.isOld", POLL_MS), "a new service worker");
   await until(async () => Object.values((await t.ok("extension")).json.links).every(Boolean), "both links");
 
   await refusedTwice(t, "execute", { tab_id, code: "report('ran')" }, /vault filled this page/);
@@ -235,6 +235,7 @@ test("a filled page cannot be read through its popup, the history or a picture",
   await t.ok("screenshot");
   await t.on("click", "Show");
   for (const tool of ["screenshot", "pdf"]) await refusedTwice(t, tool, {}, /password in the clear/);
+  await refusedTwice(t, "record", { action: "start" }, /password in the clear/);
 
   await t.ok("navigate", { tab_id, url: t.page("<h1>Next</h1>") });
   await t.ok("execute", { code: "return 1" });
@@ -246,9 +247,28 @@ test("a filled page cannot be read through its popup, the history or a picture",
   await t.ok("reload");
   await t.on("click", "Pop");
   const popup = await until(async () => (await t.ok("tabs")).json.tabs.find(({ id, url }) => id !== tab_id && url.startsWith(t.site.origin)), "the popup");
-  await t.ok("wait", { tab_id: popup.id, text: "Popup" });
+  await t.ok("wait", { tab_id: popup.id, text: "Popup", timeout: 30_000 });
   await t.ok("vault", { action: "fill", tab_id });
   await refusedTwice(t, "execute", { tab_id: popup.id, code: "return opener.p.value.length" }, /vault filled this page/);
+});
+
+test("a frame of another site and its popup guard each other", async (t, { ask }) => {
+  await ask("create", { master: MASTER });
+  await store(t);
+  const url = t.page(`<h1>Popup</h1>${LOGIN}`);
+  const frame = t.page(`${LOGIN}<button onclick="window.popup = window.open('${url}')">Pop</button>`);
+  for (const filled of ["frame", "popup"]) {
+    const { tab_id } = (await t.ok("navigate", { url: t.site.crossSite(t.page(`<iframe src="${frame}"></iframe>`)) })).json;
+    await t.on("click", "Pop");
+    const popup = (await until(async () => (await t.ok("tabs")).json.tabs.find((tab) => tab.url === url), "the popup")).id;
+    await t.ok("wait", { tab_id: popup, selector: "#p", timeout: 30_000 });
+    const frame_id = (await t.ok("frames", { tab_id })).json.frames.find((one) => one.url === frame).frameId;
+    const read = filled === "frame" ? { tab_id: popup, code: "return opener.p.value.length" } : { tab_id, frame_id, code: "return popup.p.value.length" };
+    assert.equal((await t.ok("execute", read)).text, "0");
+    await t.ok("vault", { action: "fill", origin: t.site.origin, tab_id: filled === "frame" ? tab_id : popup });
+    await refusedTwice(t, "execute", read, /vault filled this page/);
+    await t.ok("close", { tab_id: popup });
+  }
 });
 
 test("auth answers a challenge with an entry of the challenging origin only", async (t, { ask }) => {

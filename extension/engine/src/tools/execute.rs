@@ -36,6 +36,7 @@ async fn execute(call: &Call, args: ExecuteArgs) -> Result<Output> {
     if let Some(obstacle) = tab.obstacle() {
         return Err(obstacle);
     }
+    call.trail.refused_if(Box::pin(crate::vault::check_frame(&tab, frame)).await)?;
     // Asked first, since the script may throw a password, show it in a dialog or clear its field.
     match tab.ask_all::<Vec<String>>("secrets", json!({})).await {
         Ok(frames) => call.secrets.borrow_mut().extend(

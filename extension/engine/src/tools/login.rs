@@ -163,7 +163,7 @@ pub async fn fill(call: &Call, origin: &str, name: Option<&str>, selectors: Sele
     let mut filled = Vec::new();
     for (part, element) in &fields {
         let put = async {
-            vault::seal(&tab).await?;
+            vault::seal(&tab, &element.doc).await?;
             let args = json!({"part": part.word(), "origin": origin, "text": value_of(&tab, entry, *part).await?});
             action.enter(&element.doc).await?;
             tab.about_to_change()?;

@@ -5,10 +5,11 @@
 use super::scrub::Scrubber;
 use super::{load, save};
 use crate::Engine;
-use crate::browser::{Area, TOP_FRAME, TabId};
+use crate::browser::{Area, FrameId, TOP_FRAME, TabId};
 use crate::call::Call;
 use crate::error::{Error, Kind, Result, refuse};
 use crate::keys::{Key, Modifier};
+use crate::page::types::Doc;
 use crate::policy::{Class, Intent};
 use crate::tab::Tab;
 use crate::tool::args::take;
@@ -71,7 +72,8 @@ impl Risk {
             let test = |part: &str| {
                 part.split_once('=').is_some_and(|(left, _)| left.contains("value") || left.contains('\\'))
             };
-            is_selector && text(name).split('[').skip(1).any(test)
+            // A comment can hide the attribute's name from that test.
+            is_selector && (text(name).contains("/*") || text(name).split('[').skip(1).any(test))
         };
         let copies = || {
             let modifiers: Vec<Modifier> = take(given, "modifiers", None).unwrap_or_default();
@@ -92,7 +94,7 @@ impl Risk {
             "drag" => Some(Self::Copying),
             "press" if copies() => Some(Self::Copying),
             _ if given.keys().any(tests_value) => Some(Self::ValueSelector),
-            "screenshot" | "pdf" => Some(Self::Picture),
+            "screenshot" | "pdf" | "record" => Some(Self::Picture),
             _ => None,
         }
     }
@@ -173,10 +175,13 @@ async fn marks(tab: &Tab<'_>) -> Result<Vec<String>> {
     Ok(marks)
 }
 
-/// Comes before a secret is sent to the tab, and is saved by the time it returns.
-pub async fn seal(tab: &Tab<'_>) -> Result<()> {
+/// Comes before a secret is sent to that document of the tab, and is saved by the time it returns.
+pub async fn seal(tab: &Tab<'_>, receiver: &Doc) -> Result<()> {
     check_readable(&tab.call.engine).await?;
     let (marks, filled) = (marks(tab).await?, tab.call.engine.slots.get::<Filled>());
+    // A frame of another origin has openers and popups of its own.
+    let of_receiver = tab.ask_in(receiver, "documentMarks", json!({})).await?;
+    filled.borrow_mut().documents.add(tab.id, of_receiver);
     filled.borrow_mut().documents.add(tab.id, marks);
     let documents = filled.borrow().documents.clone();
     save(tab.browser, Area::Local, DOCUMENTS_KEY, &documents).await
@@ -215,9 +220,24 @@ pub async fn check(tab: &Tab<'_>) -> Result<()> {
             return Ok(());
         }
     };
-    refuse!(
+    Err(refusal(what))
+}
+
+/// Refuses a script in a frame that can reach a filled popup, though the page around it, of another origin, cannot.
+pub async fn check_frame(tab: &Tab<'_>, frame: FrameId) -> Result<()> {
+    let filled = tab.call.engine.slots.get::<Filled>();
+    if frame == TOP_FRAME || filled.borrow().documents.tabs.is_empty() {
+        return Ok(());
+    }
+    let (_, marks): (_, Vec<String>) = tab.ask(frame, "documentMarks", json!({})).await?;
+    let reaches = filled.borrow().documents.all().any(|mark| marks.contains(mark));
+    if reaches { Err(refusal("running scripts is")) } else { Ok(()) }
+}
+
+fn refusal(what: &str) -> Error {
+    Error::refused(format!(
         "The vault filled this page, so {what} refused here until the tab navigates. Submit the form, or use reload if the page logs in without loading another."
-    )
+    ))
 }
 
 /// A reload of the extension forgets the secrets that a filled page could still show.
@@ -251,6 +271,8 @@ mod tests {
             ("get", json!({"selector": "input[ VALUE ^= 'a']"}), Some(Risk::ValueSelector)),
             ("snapshot", json!({"scope": "form:has([data-\\76 alue*=a])"}), Some(Risk::ValueSelector)),
             ("screenshot", json!({"selector": "[value$=a]"}), Some(Risk::ValueSelector)),
+            ("is", json!({"selector": "[/*=*/value^=a]"}), Some(Risk::ValueSelector)),
+            ("is", json!({"selector": "[value/*[*/^=a]"}), Some(Risk::ValueSelector)),
             ("click", json!({"selector": "button[name=value]"}), None),
         ] {
             assert_eq!(

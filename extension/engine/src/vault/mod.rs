@@ -11,7 +11,7 @@ mod store;
 mod totp;
 
 pub use entries::{Entry, origin_of};
-pub use filled::{Risk, check, check_reload, remember, seal, tab_gone};
+pub use filled::{Risk, check, check_frame, check_reload, remember, seal, tab_gone};
 pub use owner::owner;
 pub use store::{Asker, Vault};
 

@@ -61,6 +61,15 @@ function shares(input: HTMLInputElement, code: string): [HTMLInputElement, strin
   return boxes.map((box, index) => [box, code.slice(index * size, (index + 1) * size)]);
 }
 
+function markOf(view: Window | null): string[] {
+  try {
+    return view ? [String(view.performance.timeOrigin)] : [];
+  } catch {
+    // A window of another origin cannot reach this document either.
+    return [];
+  }
+}
+
 export const loginOps: LoginOps = {
   loginForm: () =>
     inPass(() => {
@@ -93,15 +102,13 @@ export const loginOps: LoginOps = {
   },
 
   documentMarks() {
-    const marks = [];
-    try {
-      for (let view: Window | null = window; view && marks.length < MOST_OPENERS; view = (view.opener as Window | null)?.top ?? null) {
-        marks.push(String(view.performance.timeOrigin));
-      }
-    } catch {
-      // An opener of another origin cannot reach this document either.
+    const marks = new Set<string>();
+    let view: Window | null = window;
+    for (let step = 0; view && step < MOST_OPENERS; step++) {
+      for (const mark of [...markOf(view), ...markOf(view.top)]) marks.add(mark);
+      view = (view.top?.opener ?? null) as Window | null;
     }
-    return marks;
+    return [...marks];
   },
 
   showsPassword: () =>
