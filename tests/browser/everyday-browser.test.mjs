@@ -55,7 +55,7 @@ test("another extension's frame makes the tab fall back to scripting, until it i
   await t.open(`<input type=password id=secret aria-label=Password><button onclick="report('sent', [secret.value, event.isTrusted])">Log in</button>`);
   await t.ok("set", { property: "media", color_scheme: "dark" });
   const said = [await t.call("focus", { selector: "#secret" }), await t.call("wait", { text: "The menu is up", timeout: 30_000 })];
-  await t.until(async () => !(await t.ok("extension")).json.debugger_attached_tabs.length, "the debugger to be put out");
+  assert.ok(!said[1].isError, said[1].text);
   const page = await t.ok("snapshot");
   assert.match(page.text, /scripting driver.*another extension has a frame/);
   assert.match([...said, page].map(({ text }) => text).join(), /detached from this tab, which undid: emulated media/);

@@ -154,6 +154,11 @@ impl<'a> Tab<'a> {
         let obstacle = pin!(self.state.changed.until(|| self.obstacle()));
         match self.browser.within(limit_ms, select(obstacle, pin!(work))).await {
             Some(Either::Left((obstacle, _))) => Err(obstacle),
+            // Another extension's frame can bar the debugger with no event, so the next call must choose anew.
+            Some(Either::Right((Err(error), _))) if error.kind == Kind::Detached => {
+                self.call.engine.debugger_detached(&self.state);
+                Err(error)
+            }
             Some(Either::Right((outcome, _))) => outcome,
             None => {
                 self.state.unresponsive.set(true);

@@ -82,5 +82,5 @@ pub trait Driver {
     /// Starts a step through the history; false if it is known to have no such entry.
     async fn traverse(&self, tab: &Tab<'_>, delta: i64) -> Result<bool>;
     /// Tells the page script which plain elements have click listeners, where that can be known.
-    async fn mark_listeners(&self, tab: &Tab<'_>);
+    async fn mark_listeners(&self, tab: &Tab<'_>) -> Result<()>;
 }

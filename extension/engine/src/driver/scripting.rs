@@ -187,5 +187,7 @@ impl Driver for Scripting {
         }
     }
 
-    async fn mark_listeners(&self, _: &Tab<'_>) {}
+    async fn mark_listeners(&self, _: &Tab<'_>) -> Result<()> {
+        Ok(())
+    }
 }

@@ -43,7 +43,7 @@ pub async fn mark_listeners(tab: &Tab<'_>) -> Result<()> {
     if tab.is_debugging() {
         tab.ask_all::<Value>("state", json!({})).await?;
     }
-    tab.driver().mark_listeners(tab).await;
+    tab.drive(async |driver| driver.mark_listeners(tab).await).await?;
     Ok(())
 }
 

@@ -55,13 +55,15 @@ fn an_idle_tab_is_let_go_unless_it_holds_something_and_a_loss_is_told_once() {
 }
 
 #[test]
-fn a_debugger_that_is_put_out_as_it_attaches_is_not_counted_on() {
+fn a_debugger_that_is_put_out_without_an_event_is_not_counted_on() {
     let mut browser = Browser::start();
     browser.host.is_put_out.set(true);
     assert!(browser.call("find", find_in(1)).contains("Used the scripting driver"));
     browser.host.is_put_out.set(false);
     assert!(!browser.call("find", find_in(1)).contains("scripting driver"));
     assert_eq!(browser.count("debugger.attach"), 2);
+    browser.host.is_put_out.set(true);
+    assert!(browser.call("find", find_in(1)).contains("Used the scripting driver"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Finds the elements that have click listeners, which no script can see, and marks them for the page script.
 
 use super::session::{send, sessions};
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::page::frames::FRAME_ANSWER_MS;
 use crate::state::tab::TabState;
 use crate::tab::{ANSWER_MS, Tab};
@@ -23,10 +23,13 @@ pub fn forget(tab: &TabState) {
     tab.debugger_slots.get::<Marked>().take();
 }
 
-pub async fn mark(tab: &Tab<'_>) {
+/// A page can be read without the marks, so the only error is that the debugger has gone.
+pub async fn mark(tab: &Tab<'_>) -> Result<()> {
     let each =
         sessions(&tab.state).into_iter().map(|session| tab.browser.within(FRAME_ANSWER_MS, mark_in(tab, session)));
-    tab.guarded(ANSWER_MS, async { Ok(join_all(each).await) }).await.ok();
+    let answers = tab.guarded(ANSWER_MS, async { Ok(join_all(each).await) }).await.unwrap_or_default();
+    let of_tab = answers.into_iter().next().flatten().and_then(Result::err);
+    of_tab.filter(|error| error.kind == Kind::Detached).map_or(Ok(()), Err)
 }
 
 async fn mark_in(tab: &Tab<'_>, session: Option<String>) -> Result<()> {

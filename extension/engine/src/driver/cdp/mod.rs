@@ -69,7 +69,7 @@ impl Driver for Cdp {
         Ok(true)
     }
 
-    async fn mark_listeners(&self, tab: &Tab<'_>) {
-        listeners::mark(tab).await;
+    async fn mark_listeners(&self, tab: &Tab<'_>) -> Result<()> {
+        listeners::mark(tab).await
     }
 }
