@@ -28,6 +28,7 @@ function test(name, run) {
     try {
       await run({ ...t, owner, person, policy, limit, grant });
     } finally {
+      for (const { id } of (await owner.ask("approval", { type: "list" })).requests) await owner.ask("approval", { type: "answer", id, answer: "deny" });
       await limit(book.local);
       await limit(book.gateway, { subject: "gateway" });
       await Promise.allSettled(clients.map((client) => client.call("tabs", { action: "close_mine" }).finally(client.close)));

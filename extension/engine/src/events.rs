@@ -113,7 +113,8 @@ impl Engine {
     }
 
     pub(crate) fn download_from(&self, tab: &TabState, url: &str, filename: &str) {
-        tab.happened(Happening::Download { url: url.to_owned(), filename: filename.to_owned() });
+        let page = tab.navigation.borrow().page.clone();
+        tab.happened(Happening::Download { url: url.to_owned(), filename: filename.to_owned(), page });
         tools::observers().for_each(|observer| observer.download_began(self, tab, url));
     }
 

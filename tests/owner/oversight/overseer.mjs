@@ -70,6 +70,9 @@ export function overseerOf(t) {
       if ((await waiting()).length > 0) await owner.ask("stop");
       await owner.ask("resume");
       await setRules({ preset: "open" });
+      // A later test's site may get the same port.
+      for (const answer of (await owner.ask("policy", { type: "state" })).always) await owner.ask("policy", { type: "forget-answer", answer });
+      await owner.ask("vault", { type: "erase" });
       // With nothing waiting this opens nothing, but it answers only once a window that was on its way is there.
       await owner.ask("approval", { type: "show" });
       await owner.closeAll("approval.html");

@@ -91,7 +91,7 @@ export default function cases(test) {
     await t.until(async () => (await stored()).engine.stopped, "Stop to be saved");
     await owner.restartWorker();
     assert.match(await t.fails("snapshot"), STOPPED);
-    assert.equal(await owner.badge(), "OFF");
+    await t.until(async () => (await owner.badge()) === "OFF", "the badge");
     await owner.ask("resume");
     await owner.setRules({ preset: "open" });
     await t.never("clicked");

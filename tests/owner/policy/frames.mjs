@@ -22,7 +22,7 @@ export default (test, { hasDebugger }) => {
     await t.saw("all");
     await t.ok("execute", { code: "console.log('Public log')" });
 
-    assert.match(await t.see(), /button "Public"/);
+    await t.ref("Public");
     for (const [tool, args] of [["snapshot"], ["find", { role: "button" }], ["extract", { mode: "text" }], ["frames"], ["console"]]) {
       assert.doesNotMatch((await t.ok(tool, args)).text, LEAK, tool);
     }

@@ -16,6 +16,8 @@ export default (test) => {
       assert.match((await answered(t, "deny", "execute", args)).text, /did not approve/);
     }
     await t.ok("reload");
+    await t.until(async () => (await t.ok("har")).text.includes("policy"), "the cookie to be captured");
+    await t.ok("execute", { code: "return document.querySelector('.cookie button')" });
     const unasked = [await t.ok("execute", { code: "const { cookie } = document; return cookie" }), await t.ok("har")];
     for (const { text } of unasked) assert.ok(text.includes("policy") && !text.includes(TOKEN), text);
 
@@ -32,7 +34,7 @@ export default (test) => {
     await t.until(visits, "the visit to be recorded");
     await asks(t, "history", { action: "clear" });
     await asks(t, "site_data", { local_storage: true, cookies: true });
-    assert.ok((await answered(t, "deny", "storage", { action: "clear" })).isError);
+    await asks(t, "storage", { action: "clear" });
     assert.ok(await visits());
     const kept = () => t.person.ok("execute", { tab_id, code: "return [localStorage.kept ?? null, document.cookie.includes('kept=yes')]" });
     assert.deepEqual((await kept()).json, ["yes", true]);
@@ -61,6 +63,15 @@ export default (test) => {
     assert.ok((await answered(t, "deny", "press", { tab_id, key: "a" })).isError);
   });
 
+  test("always for a site does not cover replacing the owner's page of another", async (t) => {
+    const [tab_id, own, url] = [await openAs(t.person, t.site.crossSite(t.page(BUTTON))), await t.open("Own"), t.page("Next")];
+    await t.limit({ preset: "ask" });
+    await answered(t, "always", "navigate", { url });
+    await t.ok("navigate", { tab_id: own, url });
+    await asks(t, "navigate", { tab_id, url });
+    assert.equal(await label(t, tab_id), "Buy");
+  });
+
   test("read-only, as a preset or as a grant's limit, reads and changes nothing", async (t) => {
     const tab_id = await openAs(t.person, t.page(BUTTON));
     await t.limit({ preset: "read-only" });
@@ -73,6 +84,7 @@ export default (test) => {
       await refuses(agent, "tabs", { action: " Close ", tab_id }, why);
       await refuses(agent, "navigate", { tab_id, url: "about:blank" }, why);
       await refuses(agent, "cookies", { action: "getAll", tab_id }, why);
+      await refuses(agent, "auth", { action: "status", tab_id }, why);
     }
     assert.equal(await label(t, tab_id), "Buy");
   });

@@ -17,6 +17,7 @@ export default (test) => {
     await t.limit({ preset: "open", allow: [t.site.origin] });
 
     assert.deepEqual(await listedTabs(t), [inside]);
+    assert.ok(!(await t.ok("extension")).json.debugger_attached_tabs.includes(tab_id));
     for (const tool of ["window", "groups"]) assert.doesNotMatch((await t.ok(tool)).text, /Private|localhost/);
     await refuses(t, "groups", { action: "list_tabs", group_id }, /no group/);
     await refuses(t, "groups", { action: "create", tab_ids: [tab_id] }, OUTSIDE);
@@ -28,6 +29,8 @@ export default (test) => {
       reload: {}, close: {}, navigate: { url: "about:blank" }, tabs: { action: "activate" },
     };
     for (const [tool, args] of Object.entries(calls)) assert.doesNotMatch(await refuses(t, tool, { ...args, tab_id }, OUTSIDE), /Private|localhost/);
+    const { entries } = await t.owner.ask("activity", { type: "list", filter: `extract ${new URL(url).origin}`, limit: 2 });
+    assert.deepEqual(entries.map(({ outcome }) => outcome), ["refused", "refused"]);
     assert.equal((await t.person.ok("execute", { tab_id, code: "return pay.textContent" })).blocks[0].text, "Pay");
   });
 
@@ -81,6 +84,22 @@ export default (test) => {
     assert.match(await t.fails("download", { action: "wait" }), NOT_ALLOWED);
     await refuses(t, "download", { action: "latest" }, NOT_ALLOWED);
     assert.deepEqual((await t.ok("download", { action: "list" })).json.downloads, []);
+  });
+
+  test("a denied page's download is withheld, though another host serves it with no referrer", async (t) => {
+    const file = t.site.route("/file", (_, response) => response.writeHead(200, attachment("private.txt")).end("Private"));
+    const denied = t.site.crossSite(t.page(`<a id=save href="${file}" rel=noreferrer></a>
+      <script>const ask = () => fetch("/go").then(({ ok }) => (ok ? save.click() : setTimeout(ask, 50))); ask()</script>`));
+    await t.limit({ preset: "open", deny: ["localhost"] });
+    const tab_id = await t.open(`<a href="${denied}">Leave</a>`);
+    await t.call("click", { selector: "a" });
+    await t.until(async () => !(await listedTabs(t)).includes(tab_id), "the tab to leave the list");
+    t.site.route("/go", (_, response) => response.end());
+
+    assert.match(await t.fails("download", { action: "wait" }), NOT_ALLOWED);
+    await refuses(t, "download", { action: "latest" }, NOT_ALLOWED);
+    assert.deepEqual((await t.ok("download", { action: "list" })).json.downloads, []);
+    assert.doesNotMatch((await t.ok("navigate", { tab_id, url: t.page("Public") })).text, /private/i);
   });
 
   test("a film leaves out a denied site", async (t) => {

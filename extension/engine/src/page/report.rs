@@ -228,10 +228,10 @@ impl Tab<'_> {
         crate::tools::observers().for_each(|observer| observer.report(self));
         for happening in self.state.happenings.take() {
             match happening {
-                Happening::Download { url, .. } if !self.call.may_see(&url) => {
+                Happening::Download { url, page, .. } if !self.call.may_see(&url) || !self.call.may_see(&page) => {
                     self.call.note("A download began from a site that the owner's policy does not allow.");
                 }
-                Happening::Download { url, filename } => {
+                Happening::Download { url, filename, .. } => {
                     let hint = "Use download action=wait to get the file.";
                     fields.insert(
                         "download_triggered".into(),

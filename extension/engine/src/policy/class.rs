@@ -49,7 +49,8 @@ const ACTIONS: &[(&str, &[(Class, &str)])] = &[
     ("ws", &[(Reads, "view"), (Adjusts, "clear")]),
     ("resources", &[(Reads, "list read")]),
     ("intercept", &[(Reads, "status"), (Changes, "block alter enable continue fail stop"), (Scripts, "mock fulfill")]),
-    ("auth", &[(Reads, "status"), (Changes, "provide cancel")]),
+    // Even `status` takes the tab's later challenges away from the browser's prompt.
+    ("auth", &[(Adjusts, "status"), (Changes, "provide cancel")]),
     ("pseudo", &[(Adjusts, "force clear")]),
     ("coverage", &[(Adjusts, "start stop report")]),
     ("emulate", &[(Changes, "set clear")]),

@@ -13,7 +13,10 @@ const SHORTEST_TOKEN: usize = 16;
 fn reads_cookies(code: &str) -> bool {
     let assigns = |rest: &str| rest.trim_start().strip_prefix('=').is_some_and(|value| !value.starts_with('='));
     let goes_on = |rest: &str| rest.starts_with(|letter: char| letter.is_alphanumeric() || "_-".contains(letter));
-    code.split(".cookie").skip(1).any(|rest| !goes_on(rest) && !assigns(rest))
+    let is_selector = |before: &str| before.trim_end_matches(' ').ends_with(['\'', '"', '`', '(', ',', '>']);
+    let mut mentions =
+        code.match_indices(".cookie").filter_map(|(at, word)| code.get(..at).zip(code.get(at + word.len()..)));
+    mentions.any(|(before, rest)| !is_selector(before) && !goes_on(rest) && !assigns(rest))
         || ["cookieStore", "['cookie']", "[\"cookie\"]", "[`cookie`]"].iter().any(|sign| code.contains(sign))
 }
 
@@ -48,10 +51,21 @@ mod tests {
 
     #[test]
     fn setting_a_cookie_or_finding_its_banner_is_not_reading_one() {
-        for code in ["return document.cookie", "document.cookie == ''", "cookieStore.getAll()", "document['cookie']"] {
+        for code in [
+            "return document.cookie",
+            "document\n  .cookie",
+            "document.cookie == ''",
+            "cookieStore.getAll()",
+            "document['cookie']",
+        ] {
             assert!(reads_cookies(code), "{code}");
         }
-        for code in ["document.cookie = 'a=b'", "$('.cookie-banner')", "navigator.cookieEnabled"] {
+        for code in [
+            "document.cookie = 'a=b'",
+            "$('.cookie-banner')",
+            "$('.cookie button, .cookie')",
+            "navigator.cookieEnabled",
+        ] {
             assert!(!reads_cookies(code), "{code}");
         }
     }

@@ -147,7 +147,13 @@ async fn site_of(call: &Call, intent: &Intent) -> Result<Option<String>> {
         _ => None,
     };
     if let Some(typed) = named {
-        return Ok(origin_of(call.destination(&typed)?.as_str()));
+        let site = origin_of(call.destination(&typed)?.as_str());
+        if intent.tool.name == "navigate" && call.tab_id.is_some() {
+            // Leave for one site is no leave to replace the owner's page of another.
+            let tab = call.tab_to_leave().await?;
+            return Ok(site.filter(|site| call.has_opened(tab.id) || origin_of(&tab.url).as_ref() == Some(site)));
+        }
+        return Ok(site);
     }
     if intent.tool.on == On::Browser {
         return Ok(None);

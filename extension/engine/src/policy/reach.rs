@@ -91,7 +91,7 @@ impl Call {
         Ok(url)
     }
 
-    fn has_opened(&self, tab: TabId) -> bool {
+    pub(super) fn has_opened(&self, tab: TabId) -> bool {
         self.with_own_tabs(|own| own.opened.contains(&tab))
     }
 
@@ -126,6 +126,8 @@ impl Call {
 
     pub fn check_may_leave(&self, tab: &TabInfo) -> Result<()> {
         if !self.may_leave(tab) {
+            self.trail.reached_tab(tab);
+            self.trail.conclude(Outcome::Refused);
             refuse!(
                 "Tab {} is outside what the owner's policy lets you use. Use tabs to list yours, or navigate to open one.",
                 tab.id

@@ -19,6 +19,8 @@ pub struct Navigation {
     pub phase: Phase,
     /// Where the latest navigation is going, or went.
     pub url: String,
+    /// The address of the latest document, which a download does not replace.
+    pub page: String,
     pub starts: u64,
     pub commits: u64,
     /// Changes of address within one document, and the latest such address.
@@ -60,7 +62,8 @@ impl Navigation {
             }
             ("onCommitted", Phase::Failed(_)) if url == self.url => {}
             ("onCommitted", _) => {
-                (self.commits, self.phase, self.url) = (self.commits + 1, Phase::Committed, url.into())
+                (self.commits, self.phase, self.url) = (self.commits + 1, Phase::Committed, url.into());
+                self.page = url.into();
             }
             // In Firefox, the blank document of a new tab may finish after the next one has come.
             ("onDOMContentLoaded" | "onCompleted", _) if url == BLANK && self.url != BLANK => {}

@@ -49,7 +49,9 @@ pub struct Written {
 
 impl Engine {
     pub(crate) async fn restore(&self) {
-        let lasting: Lasting = self.browser.load(Area::Local, KEY).await.ok().flatten().unwrap_or_default();
+        // A record that cannot be read may have said Stop.
+        let unreadable = Lasting { stopped: true, ..Lasting::default() };
+        let lasting = self.browser.load(Area::Local, KEY).await.map_or(unreadable, Option::unwrap_or_default);
         let mut records = self.browser.load_all(Area::Session).await.unwrap_or_default();
         let session: Option<Session> = records.remove(KEY).and_then(|record| serde_json::from_value(record).ok());
         let documents = records.into_iter().filter(|(key, _)| key.starts_with(REFS_PREFIX));

@@ -36,7 +36,7 @@ impl Dialog {
 #[derive(Clone, Debug)]
 pub enum Happening {
     OpenedTab(TabId),
-    Download { url: String, filename: String },
+    Download { url: String, filename: String, page: String },
 }
 
 /// The documents that an action is watching.

@@ -109,7 +109,9 @@ async fn extension_state(call: &Call) -> Result<Value> {
     let manifest = call.browser.call("runtime.getManifest", json!([])).await?;
     let offscreen = call.browser.call("offscreen.hasDocument", json!([])).await.unwrap_or(Value::Bool(false));
     let links = call.engine.links.borrow().clone();
-    let attached: Vec<_> = call.engine.tab_states().iter().filter(|tab| tab.attached.get()).map(|tab| tab.id).collect();
+    let is_attached = |id: &_| call.engine.known_tab(*id).is_some_and(|tab| tab.attached.get());
+    let visible = call.visible_tabs(json!({})).await?;
+    let attached: Vec<_> = visible.iter().map(|tab| tab.id).filter(is_attached).collect();
     let vault =
         crate::vault::Vault::of(&call.engine).status().await.unwrap_or_else(|error| json!({"error": error.message}));
     let offers = |api| call.browser.offers(api);

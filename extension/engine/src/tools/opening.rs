@@ -32,6 +32,7 @@ pub async fn open_tab(call: &Call, url: &str) -> Result<TabInfo> {
     };
     let tab: TabInfo = parse("tabs.create", created)?;
     call.with_own_tabs(|own| own.opened.push(tab.id));
+    call.trail.reached_tab(&tab);
     call.check_may_leave(&tab).map(|()| tab)
 }
 

@@ -82,6 +82,18 @@ fn stop_ends_a_call_even_if_resume_follows_before_it_next_runs() {
 }
 
 #[test]
+fn agents_stay_stopped_if_the_record_of_stop_cannot_be_read() {
+    let mut browser = Browser::start();
+    browser.host.local.borrow_mut().insert("engine".into(), json!({"version": 1, "stopped": "damaged"}));
+    browser.restart_worker();
+    assert!(browser.call("tabs", json!({})).contains("stopped all agents"));
+    let engine = browser.engine.clone();
+    browser.finish(engine.resume());
+    browser.restart_worker();
+    assert!(!browser.call("tabs", json!({})).contains("stopped all agents"));
+}
+
+#[test]
 fn no_call_waits_for_the_log_and_a_restart_marks_what_was_running() {
     let mut browser = Browser::start();
     browser.call("status", json!({}));

@@ -1,4 +1,4 @@
-//! The policy's stored records, and private windows, which no test can open in a real browser.
+//! The policy's stored records, and private windows.
 
 use crate::browser::{Browser, PRIVATE_TAB};
 use crate::find_in;

@@ -76,8 +76,8 @@ pub struct Item {
 }
 
 impl Item {
-    fn is_within_policy(&self, call: &Call) -> bool {
-        [&self.url].into_iter().chain(&self.final_url).chain(&self.referrer).all(|url| call.may_see(url))
+    fn is_within_policy(&self, call: &Call, claim: &Claim) -> bool {
+        [&self.url, &claim.page].into_iter().chain(&self.final_url).chain(&self.referrer).all(|url| call.may_see(url))
     }
 
     pub fn name(&self) -> &str {
@@ -115,7 +115,7 @@ async fn download(call: &Call, args: DownloadArgs) -> Result<Output> {
     }
     let departure = (destination == Destination::Gateway).then(|| Departure::plan(call, expiry_days)).transpose()?;
     let (item, claim) = finished(call, action == DownloadAction::Wait, timeout).await?;
-    if !item.is_within_policy(call) {
+    if !item.is_within_policy(call, &claim) {
         ownership::mark_reported(&call.engine, item.id).await?;
         refuse!("That download came from a site that the owner's policy does not allow.");
     }
@@ -141,7 +141,7 @@ async fn download(call: &Call, args: DownloadArgs) -> Result<Output> {
 async fn list(call: &Call) -> Result<Output> {
     let mut downloads = Vec::new();
     for claim in own_claims(call).await?.iter().take(LISTED) {
-        downloads.extend(item_of(call, claim).await?.filter(|item| item.is_within_policy(call)).map(|item| {
+        downloads.extend(item_of(call, claim).await?.filter(|item| item.is_within_policy(call, claim)).map(|item| {
             json!({
                 "id": item.id, "filename": item.filename, "url": clip(&item.url, 300), "state": item.state,
                 "totalBytes": item.total_bytes, "bytesReceived": item.bytes_received,

@@ -22,6 +22,9 @@ pub struct Claim {
     caller: String,
     pub tab: TabId,
     url: String,
+    /// What the tab showed. The browser's record has no referrer if the page withheld it.
+    #[serde(default)]
+    pub page: String,
     pub at: u64,
     /// False for a link opened in a new tab, which may turn out to be a page.
     certain: bool,
@@ -41,8 +44,9 @@ fn comparable(url: &str) -> String {
 impl Claim {
     fn on(tab: &TabState, url: &str, at: u64, certain: bool) -> Option<Self> {
         let caller = tab.acted_by.borrow().clone()?;
+        let (url, page) = (comparable(url), comparable(&tab.navigation.borrow().page));
         let witnessed = tab.attached.get();
-        Some(Self { caller, tab: tab.id, url: comparable(url), at, certain, witnessed, id: None, reported: false })
+        Some(Self { caller, tab: tab.id, url, page, at, certain, witnessed, id: None, reported: false })
     }
 
     fn is_live(&self, now: u64) -> bool {
